@@ -5,6 +5,10 @@ SHELL       := bash
 RACE    := $(if $(shell command -v $$(go env CC)),-race)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
+# Turns the package names that `go build -v` prints into a count, and passes errors on.
+COUNT_PACKAGES = while IFS= read -r line; do \
+	if [[ $$line == *[[:space:]]* ]]; then echo "$$line" >&2; elif ((++built % 100 == 0)); then echo "  $$built packages built"; fi; done
+
 CONTROLLER_GEN = $(shell go -C e2e/tools/controller-gen tool -n controller-gen)
 SOURCE         = ./apis/... ./clusters/... ./cmd/... ./config/... ./fleet/... ./reconcilers/...
 
@@ -20,7 +24,7 @@ help: ## List these targets.
 
 build: ## Build bin/daemonfleet.
 	@echo "Building daemonfleet (the first time takes a few minutes)"
-	@go build -ldflags '-X main.release=$(VERSION)' -o bin/daemonfleet ./cmd/daemonfleet
+	@go build -v -ldflags '-X main.release=$(VERSION)' -o bin/daemonfleet ./cmd/daemonfleet 2>&1 | $(COUNT_PACKAGES)
 
 bin/%/daemonfleet: FORCE
 	CGO_ENABLED=0 GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
