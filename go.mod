@@ -3,6 +3,7 @@ module github.com/daemonfleet/daemonfleet
 go 1.26.0
 
 require (
+	github.com/dustin/go-humanize v1.0.1
 	github.com/evanphx/json-patch/v5 v5.9.11
 	github.com/go-logr/logr v1.4.4
 	github.com/hashicorp/go-multierror v1.1.1

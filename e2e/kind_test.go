@@ -117,7 +117,7 @@ func TestKind(t *testing.T) {
 		w.awaitEvent(w.hub, "edge NodeEvicted", worker)
 		seen := w.watchPods(edge)
 		w.apply(image("localhost/agent:1"))
-		w.awaitReason(v1alpha1.ConvergingReason, "1 are offline, such as "+worker)
+		w.awaitReason(v1alpha1.ConvergingReason, "node "+worker+" is offline")
 		w.must(want("nodes touched", strings.Join(seen.deletedFrom(), " "), "edge/daemonfleet-edge-worker"))
 		w.engine("unpause", worker)
 		w.awaitReason(v1alpha1.CompleteReason)

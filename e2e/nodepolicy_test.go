@@ -32,7 +32,7 @@ func TestNodesFareAsTheirPolicySays(t *testing.T) {
 		w.place(evicting, "3600", "node-000")
 		w.must(errors.Join(observing.Darken(w.Context(), "node-000"), evicting.Darken(w.Context(), "node-000")))
 		w.awaitFate(evicting, "node-000-300", evicted)
-		w.awaitEvent(w.hub, "evicting NodeEvicted Evicted 1 pods from node node-000")
+		w.awaitEvent(w.hub, "evicting NodeEvicted Evicted 1 pod from node node-000")
 		w.awaitCluster(atHub("evicting"), "shows the eviction", func(c *v1alpha1.WorkloadCluster) error {
 			return contains("evictions", fmt.Sprint(c.Status.Evictions), "[{node-000 1 ")
 		})

@@ -42,7 +42,7 @@ func (w *world) consentMovesOne(c *sandbox.Cluster, image string) {
 	w.throughout(2*time.Second, "consent to another revision moves nothing", w.samePods(c))
 
 	consent(pods[1], set.Status.Revision)
-	w.awaitReason(v1alpha1.ConvergingReason, "await consent")
+	w.awaitReason(v1alpha1.ConvergingReason, "consent, which is the pod annotation")
 	w.awaitMarks(c, "TF"+strings.Repeat("T", len(pods)-2))
 	w.must(errors.Join(w.runs(c, image, 1), want("nodes touched", strings.Join(seen.deletedFrom(), " "), c.Name+"/"+pods[1].Spec.NodeName)))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -122,7 +123,8 @@ func (a *approval) apply(ctx context.Context, hub client.Client, set *v1alpha1.F
 			return "", fmt.Errorf("no removal of %s waits for approval", set.Name)
 		}
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.ApproveRemovalsAnnotation, r.ID)
-		return fmt.Sprintf("removal from %d nodes in %d clusters is approved (%s)", r.Nodes, r.Clusters, strings.Join(r.Examples, ", ")), nil
+		return fmt.Sprintf("removal from %s in %s is approved (%s)",
+			english.Plural(int(r.Nodes), "node", ""), english.Plural(int(r.Clusters), "cluster", ""), strings.Join(r.Examples, ", ")), nil
 	case a.cluster != "":
 		rollouts, err := rolloutsOf(ctx, hub, set)
 		if err == nil && !slices.ContainsFunc(rollouts, func(r v1alpha1.ClusterRollout) bool { return r.Spec.Cluster.String() == a.cluster }) {

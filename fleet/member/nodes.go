@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -87,7 +88,7 @@ func evictionReporter(connection clusters.Connection) func(node string, pods int
 	return func(node string, pods int) {
 		nodeEvictions.Inc()
 		podEvictions.Add(float64(pods))
-		connection.Warn(v1alpha1.NodeEvictedReason, fmt.Sprintf("Evicted %d pods from node %s", pods, node))
+		connection.Warn(v1alpha1.NodeEvictedReason, fmt.Sprintf("Evicted %s from node %s", english.Plural(pods, "pod", ""), node))
 		connection.Report(func(status *v1alpha1.WorkloadClusterStatus) {
 			status.Evictions = slices.Insert(status.Evictions, 0, v1alpha1.Eviction{Node: node, Pods: int32(pods), Time: metav1.Now().Rfc3339Copy()})
 			status.Evictions = status.Evictions[:min(len(status.Evictions), evictionsKept)]

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -122,7 +123,7 @@ func newReport(rollout *v1alpha1.ClusterRollout, seen *observation) (v1alpha1.Cl
 		r.Failed, r.again = true, soonest(r.again, recheckInterval)
 		r.blame(seen.obstacle.refusal.Reason, r.Message)
 	case seen.obstacle.removal != nil:
-		r.giveUp(v1alpha1.AwaitingApprovalState, fmt.Sprintf("the change would take the daemon off %d nodes", seen.obstacle.removal.Nodes))
+		r.giveUp(v1alpha1.AwaitingApprovalState, "the change would take the daemon off "+english.Plural(int(seen.obstacle.removal.Nodes), "node", ""))
 		r.Removal, r.again = seen.obstacle.removal, soonest(r.again, recheckInterval)
 	case r.order.Action == v1alpha1.RemoveAction:
 		r.giveUp(v1alpha1.WaitingState, "the DaemonSet is being deleted")
@@ -281,10 +282,12 @@ func (r *reporter) describe(spent bool) string {
 	case r.Movable > 0 && ptr.Deref(r.order.Share, 1) == 0:
 		return text + "; the others wait for a share of maxUnavailableNodes"
 	case waiting > 0 && r.order.Update.Strategy == v1alpha1.OnDeleteStrategy:
-		return text + fmt.Sprintf("; %d wait for their pods to be deleted", waiting)
+		return text + "; " + english.Plural(int(waiting), "waits for its pod", "wait for their pods") + " to be deleted"
 	case waiting > 0:
-		return text + fmt.Sprintf("; %d await consent, which is the pod annotation %s=%s", waiting, v1alpha1.ConsentAnnotation, r.order.Revision)
-	case p.Offline > 0:
+		return text + fmt.Sprintf("; %s consent, which is the pod annotation %s=%s", english.Plural(int(waiting), "awaits", "await"), v1alpha1.ConsentAnnotation, r.order.Revision)
+	case p.Offline == 1:
+		return text + fmt.Sprintf("; node %s is offline", p.FirstOffline)
+	case p.Offline > 1:
 		return text + fmt.Sprintf("; %d are offline, such as %s", p.Offline, p.FirstOffline)
 	}
 	return text

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/failures"
 )
@@ -148,8 +150,8 @@ func (p *pass) verdict(t *tally) verdict {
 	case p.Status.Removals != nil:
 		r := p.Status.Removals
 		return verdict{v1alpha1.AwaitingApprovalPhase, v1alpha1.RemovalsHeldReason, fmt.Sprintf(
-			"the daemon would be taken off %d nodes in %d clusters (%s): mend the selectors, or `daemonfleet approve %s --removals`",
-			r.Nodes, r.Clusters, strings.Join(r.Examples, ", "), p.Set.Name)}
+			"the daemon would be taken off %s in %s (%s): mend the selectors, or `daemonfleet approve %s --removals`",
+			english.Plural(int(r.Nodes), "node", ""), english.Plural(int(r.Clusters), "cluster", ""), strings.Join(r.Examples, ", "), p.Set.Name)}
 	case t.count[failed] > 0 && stuck:
 		return verdict{v1alpha1.FailedPhase, v1alpha1.ClusterFailedReason, fmt.Sprintf("%d of %d clusters have failed; %s", t.count[failed], total, t.first[failed].says())}
 	case queued != nil && p.clog != nil:
@@ -203,7 +205,7 @@ func first(members []*member, matches func(*member) bool) *member {
 func deleting(leaving []*member) verdict {
 	message := "the daemon has been removed"
 	if len(leaving) > 0 {
-		message = fmt.Sprintf("removing the daemon from %d clusters; %s", len(leaving), leaving[0].says())
+		message = fmt.Sprintf("removing the daemon from %s; %s", english.Plural(len(leaving), "cluster", ""), leaving[0].says())
 	}
 	return verdict{v1alpha1.DeletingPhase, v1alpha1.DeletingReason, message}
 }

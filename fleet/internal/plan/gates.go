@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"k8s.io/utils/ptr"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
@@ -127,7 +128,7 @@ func (p *pass) passCanary() bool {
 		}
 	}
 	if p.progress.CanaryPassed = healthy > 0 && (tried >= p.canaryNodes() || !more); p.progress.CanaryPassed {
-		p.tell(false, v1alpha1.CanaryPassedReason, "Revision %s is healthy on %d canary nodes", p.current.Hash, healthy)
+		p.tell(false, v1alpha1.CanaryPassedReason, "Revision %s is healthy on %s", p.current.Hash, english.Plural(int(healthy), "canary node", ""))
 	}
 	return p.progress.CanaryPassed
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/pmezard/go-difflib/difflib"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
@@ -49,7 +50,7 @@ func Describe(live, proposed *v1alpha1.FleetDaemonSet, changes []fleet.Change) s
 		return ""
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %d of %d clusters change, and %d nodes restart their pod\n", proposed.Name, changed, len(changes), restarts)
+	fmt.Fprintf(&out, "%s: %d of %d clusters change, and %s\n", proposed.Name, changed, len(changes), english.Plural(int(restarts), "node restarts its pod", "nodes restart their pod"))
 	if settings != "" && live.Name != "" {
 		out.WriteString("\n" + settings)
 	}
@@ -58,7 +59,7 @@ func Describe(live, proposed *v1alpha1.FleetDaemonSet, changes []fleet.Change) s
 		if more := len(e.clusters) - clustersNamed; more > 0 {
 			names += fmt.Sprintf(" and %d more", more)
 		}
-		fmt.Fprintf(&out, "\n== %s: %s (%d nodes)\n%s\n%s", e.stage, names, e.nodes, e.summary, e.diff)
+		fmt.Fprintf(&out, "\n== %s: %s (%s)\n%s\n%s", e.stage, names, english.Plural(int(e.nodes), "node", ""), e.summary, e.diff)
 	}
 	return out.String()
 }
