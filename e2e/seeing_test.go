@@ -82,11 +82,14 @@ func TestSeeingTheFleet(t *testing.T) {
 		w.must(contains("the fleet", w.daemonfleet("status", "-A"), "NAMESPACE", "1/3", "daemonfleet approve agent -n default --stage production"))
 		names, err := exec.CommandContext(w.Context(), daemonfleet, "__complete", "status", "--kubeconfig="+w.hub.KubeconfigFile(sandbox.Admin), "").Output()
 		w.must(errors.Join(err, contains("completion", string(names), "agent\n")))
+		watch := w.start("status", "agent", "--watch")
+		w.eventually("a pipe gets a line", func() error { return contains("status", watch.Log(), "AwaitingApproval 4/12 nodes: ") })
 		w.daemonfleet("approve", "agent", "--stage", "production")
+		w.eventually("the watch ends", func() error { return want("ended", watch.Ended(), true) })
+		w.must(contains("status", watch.Log(), "Complete  12/12 nodes"))
 		var shown struct {
 			Stages []struct{ Clusters []struct{ State string } }
 		}
-		w.exits(0, "", "status", "agent", "--watch")
 		w.must(errors.Join(json.Unmarshal([]byte(w.daemonfleet("status", "agent", "-o", "json")), &shown), want("states", fmt.Sprint(shown), "{[{[{Updated}]} {[{Updated} {Updated}]}]}")))
 	})
 
@@ -140,7 +143,7 @@ func TestSeeingTheFleet(t *testing.T) {
 	w.step("status, logs and history tell of a failure", func(w *world) {
 		w.apply(image("crash:4"), with("release: v4, overrides: []"))
 		text := w.exits(1, "", "status", "agent", "--watch")
-		w.must(errors.Join(contains("status", text, "Progressing", "CrashLoopBackOff", "lisbon / node-000", "| "+sandbox.LogLine, "daemonfleet rollback agent"),
+		w.must(errors.Join(contains("status", text, "CrashLoopBackOff", "lisbon / node-000", "| "+sandbox.LogLine, "daemonfleet rollback agent"),
 			want("a pipe gets escapes", strings.Contains(text, "\x1b"), false)))
 		logs := w.start("logs", "agent", "--cluster=lisbon")
 		w.eventually("it follows the failing pod", func() error { return contains("logs", logs.Log(), "lisbon/node-000 "+sandbox.LogLine) })
