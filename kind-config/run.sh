@@ -75,8 +75,9 @@ prepare
 say "Building images with $engine"
 inside "$engine" build --quiet --build-arg "TARGETARCH=$arch" --tag localhost/daemonfleet:e2e .
 printf 'FROM scratch\nARG CRASH\nENV CRASH=$CRASH\nCOPY agent /agent\nENTRYPOINT ["/agent"]\n' >"$work/agent/Dockerfile"
-inside "$engine" build --quiet --build-arg CRASH= --tag localhost/agent:1 --tag localhost/agent:2 --tag localhost/agent:3 "$work/agent"
-inside "$engine" build --quiet --build-arg 'CRASH=fatal: cannot open /etc/agent/config' --tag localhost/crash:2 "$work/agent"
+# Podman 4.3 would take one from its cache for the other, whatever the argument.
+inside "$engine" build --quiet --no-cache --build-arg CRASH= --tag localhost/agent:1 --tag localhost/agent:2 --tag localhost/agent:3 "$work/agent"
+inside "$engine" build --quiet --no-cache --build-arg 'CRASH=fatal: cannot open /etc/agent/config' --tag localhost/crash:2 "$work/agent"
 
 load() {
   inside "$engine" save --output "$work/image.tar" "localhost/$2" 2>"$work/save.log" || { cat "$work/save.log" >&2; return 1; }
