@@ -126,8 +126,9 @@ func TestKind(t *testing.T) {
 
 	w.step("a paused control plane delays no one and evicts nothing", func(w *world) {
 		app(w, "safe", "daemonfleet-edge-worker")
+		// The control plane's own kubelet is paused too, and may wake up to report its runtime down.
 		transitions := func() string {
-			return w.kubectl(edge, "", "get", "nodes", "-o", `jsonpath={..conditions[?(@.type=="Ready")].lastTransitionTime}`)
+			return w.kubectl(edge, "", "get", "nodes", "-l", "!node-role.kubernetes.io/control-plane", "-o", `jsonpath={..conditions[?(@.type=="Ready")].lastTransitionTime}`)
 		}
 		before, paused := transitions(), time.Now()
 		w.engine("pause", "daemonfleet-edge-control-plane")
@@ -139,6 +140,6 @@ func TestKind(t *testing.T) {
 		w.engine("unpause", "daemonfleet-edge-control-plane")
 		w.awaitReason(v1alpha1.CompleteReason)
 		w.throughout(35*time.Second, "the pod stays", func() error { return w.hasFate(edge, "safe", "ready") })
-		w.must(want("the nodes' last transitions", transitions(), before))
+		w.must(want("the workers' last transitions", transitions(), before))
 	})
 }
