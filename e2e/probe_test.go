@@ -20,8 +20,12 @@ type probe struct {
 	metrics, profiles string
 }
 
-// statusCode is left out of a series' name: which ones a server answers with depends on its load.
-var statusCode = regexp.MustCompile(`code="[^"]*"`)
+var (
+	// statusCode is left out of a series' name: which ones a server answers with depends on its load.
+	statusCode = regexp.MustCompile(`code="[^"]*"`)
+	// histogramDetail matches all lines of a histogram but its count, so that it is one series.
+	histogramDetail = regexp.MustCompile(`^\w+_(bucket|sum)\b`)
+)
 
 type footprint struct {
 	goroutines, files, heapBytes, stackBytes float64
@@ -59,7 +63,9 @@ func (p probe) read() (f footprint) {
 		if gauge := gauges[name]; gauge != nil {
 			*gauge, _ = strconv.ParseFloat(value, 64)
 		}
-		f.series.Insert(statusCode.ReplaceAllString(name, ""))
+		if !histogramDetail.MatchString(name) {
+			f.series.Insert(statusCode.ReplaceAllString(name, ""))
+		}
 	}
 	if f.goroutines == 0 || f.heapBytes == 0 {
 		p.w.Fatalf("the metrics lack the Go runtime's: %+v", f)
@@ -67,8 +73,8 @@ func (p probe) read() (f footprint) {
 	return f
 }
 
-// near allows for a request in flight and a verb not seen before. Its
-// margins are far below what one leak for each reconnection would add up to.
+// near allows for a request in flight and a verb or outcome not seen before.
+// Its margins are far below what one leak for each reconnection would add up to.
 func (f footprint) near(before footprint) error {
 	within := func(what string, got, was, margin float64) error {
 		if got > was+margin {
