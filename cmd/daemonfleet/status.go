@@ -77,7 +77,11 @@ func (o *statusOptions) run(ctx context.Context, out io.Writer, name string) err
 	}
 	look := func(ctx context.Context) (frame, error) { return o.look(ctx, source, style, name) }
 	if o.watch {
-		return watch(ctx, &screen{out: out, redraw: columns > 0 && o.output == ""}, look)
+		s := &screen{out: out}
+		if columns > 0 && o.output == "" {
+			s.size = func() (int, int) { return terminalSize(out) }
+		}
+		return watch(ctx, s, look)
 	}
 	seen, err := look(ctx)
 	if err == nil {
@@ -139,45 +143,5 @@ func watch(ctx context.Context, s *screen, look func(context.Context) (frame, er
 		case <-ctx.Done():
 		case <-time.After(refreshInterval):
 		}
-	}
-}
-
-// screen redraws a terminal in place, and gives a pipe each change once.
-type screen struct {
-	out    io.Writer
-	redraw bool
-	shown  string
-	lines  int
-}
-
-func (s *screen) show(f frame) {
-	if !s.redraw {
-		if f.brief != s.shown {
-			s.shown = f.brief
-			fmt.Fprint(s.out, f.brief)
-		}
-		return
-	}
-	// Lines that wrapped or scrolled away could not be drawn over.
-	const wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
-	_, rows := terminalSize(s.out)
-	lines := slices.Collect(strings.Lines(f.whole))
-	lines = lines[:min(len(lines), max(1, rows-1))]
-	if text := strings.Join(lines, ""); text != s.shown {
-		fmt.Fprint(s.out, s.erase()+wrapOff+text+wrapOn)
-		s.shown, s.lines = text, len(lines)
-	}
-}
-
-func (s *screen) erase() string {
-	if s.lines == 0 {
-		return ""
-	}
-	return fmt.Sprintf("\x1b[%dF\x1b[J", s.lines)
-}
-
-func (s *screen) finish(text string) {
-	if s.redraw || text != s.shown {
-		fmt.Fprint(s.out, s.erase()+text)
 	}
 }

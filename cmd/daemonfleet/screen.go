@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// screen redraws a terminal in place, and gives a pipe each change once.
+type screen struct {
+	out io.Writer
+	// size is nil for a pipe.
+	size  func() (columns, rows int)
+	shown string
+}
+
+func (s *screen) show(f frame) {
+	text := f.brief
+	if s.size != nil {
+		columns, rows := s.size()
+		text = fit(f.whole, columns, rows)
+	}
+	s.replace(text)
+}
+
+// finish leaves text behind in full, however long it is.
+func (s *screen) finish(text string) { s.replace(text) }
+
+func (s *screen) replace(text string) {
+	switch {
+	case text == s.shown:
+	case s.size == nil || s.shown == "":
+		fmt.Fprint(s.out, text)
+	default:
+		// Lines are erased one by one: tmux copies a screen that is erased whole to its scrollback.
+		above := strings.Repeat(ansi.CursorPreviousLine(1)+ansi.EraseEntireLine, strings.Count(s.shown, "\n"))
+		fmt.Fprint(s.out, above+text)
+	}
+	s.shown = text
+}
+
+// fit clips text to a terminal, since lines that wrapped or scrolled away could not be drawn over.
+func fit(text string, columns, rows int) string {
+	var clipped strings.Builder
+	// A tab, as in a pod's log, has no width of its own.
+	for line := range strings.Lines(strings.ReplaceAll(text, "\t", "    ")) {
+		clipped.WriteString(ansi.Truncate(strings.TrimSuffix(line, "\n"), columns, "…") + "\n")
+		if rows--; rows <= 1 {
+			break
+		}
+	}
+	return clipped.String()
+}
