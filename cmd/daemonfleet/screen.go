@@ -22,22 +22,20 @@ func (s *screen) show(f frame) {
 		columns, rows := s.size()
 		text = fit(f.whole, columns, rows)
 	}
-	s.replace(text)
+	s.draw(text)
 }
 
-// finish leaves text behind in full, however long it is.
-func (s *screen) finish(text string) { s.replace(text) }
-
-func (s *screen) replace(text string) {
-	switch {
-	case text == s.shown:
-	case s.size == nil || s.shown == "":
-		fmt.Fprint(s.out, text)
-	default:
-		// Lines are erased one by one: tmux copies a screen that is erased whole to its scrollback.
-		above := strings.Repeat(ansi.CursorPreviousLine(1)+ansi.EraseEntireLine, strings.Count(s.shown, "\n"))
-		fmt.Fprint(s.out, above+text)
+// draw puts text in place of what is shown. Only the last text drawn may be larger than the terminal.
+func (s *screen) draw(text string) {
+	if text == s.shown {
+		return
 	}
+	var erase string
+	if s.size != nil {
+		// Lines are erased one by one: tmux copies a screen that is erased whole to its scrollback.
+		erase = strings.Repeat(ansi.CursorPreviousLine(1)+ansi.EraseEntireLine, strings.Count(s.shown, "\n"))
+	}
+	fmt.Fprint(s.out, erase+text)
 	s.shown = text
 }
 

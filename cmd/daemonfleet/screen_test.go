@@ -43,7 +43,7 @@ func TestScreen(t *testing.T) {
 			for _, text := range c.frames {
 				s.show(frame{whole: text, brief: text})
 			}
-			if s.finish(c.last); out.String() != c.want {
+			if s.draw(c.last); out.String() != c.want {
 				t.Errorf("got %q, want %q", out.String(), c.want)
 			}
 		})

@@ -124,16 +124,16 @@ func watch(ctx context.Context, s *screen, look func(context.Context) (frame, er
 		}
 		switch {
 		case ctx.Err() != nil:
-			s.finish(last.whole)
+			s.draw(last.whole)
 			return context.Cause(ctx)
 		case err != nil:
 			text := "Lost the hub, and still trying: " + plain(err.Error()) + "\n"
 			s.show(frame{whole: text + last.whole, brief: text})
 		case seen.ready:
-			s.finish(seen.whole)
+			s.draw(seen.whole)
 			return nil
 		case seen.stalled:
-			s.finish(seen.whole)
+			s.draw(seen.whole)
 			return exitError{status: 1}
 		default:
 			last = seen
