@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,7 +51,10 @@ func TestClustersVary(t *testing.T) {
 		nodes := func(c *sandbox.Cluster, daemon, names string) {
 			w.Helper()
 			w.eventually(daemon+" runs where it is claimed", func() error {
-				return want("nodes", w.kubectl(c, "", "get", "pods", "-n", "local-storage", "-l", "app="+daemon, "--sort-by=.spec.nodeName", "-o", "jsonpath={.items[*].spec.nodeName}"), names)
+				// kubectl's --sort-by fails while no pod has a node.
+				found := strings.Fields(w.kubectl(c, "", "get", "pods", "-n", "local-storage", "-l", "app="+daemon, "-o", "jsonpath={.items[*].spec.nodeName}"))
+				slices.Sort(found)
+				return want("nodes", strings.Join(found, " "), names)
 			})
 		}
 		for _, c := range w.clusters {

@@ -335,29 +335,3 @@ func hasCondition(conditions []metav1.Condition, kind, reason string, words ...s
 	}
 	return contains("message", c.Message, words...)
 }
-
-// expectQuiet requires that the controller writes nothing but Leases for a while, once it has settled.
-func (w *world) expectQuiet(d time.Duration) {
-	w.Helper()
-	time.Sleep(3 * time.Second) // Coalesced reports are still on their way.
-	if err := w.quietFor(d); err != nil {
-		w.Error(err)
-	}
-}
-
-func (w *world) quietFor(d time.Duration) error {
-	writes := func() (all []string) {
-		for _, c := range append([]*sandbox.Cluster{w.hub}, w.clusters...) {
-			list, err := c.Writes()
-			w.must(err)
-			all = append(all, fmt.Sprintf("%s: %d writes, last %v", c.Name, len(list), list[max(0, len(list)-3):]))
-		}
-		return all
-	}
-	before := strings.Join(writes(), "\n")
-	time.Sleep(d)
-	if after := strings.Join(writes(), "\n"); after != before {
-		return fmt.Errorf("writes at rest:\n%s\nbecame\n%s", before, after)
-	}
-	return nil
-}
