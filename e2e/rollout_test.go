@@ -61,6 +61,12 @@ func TestOfflineNodesAreSkippedAndFollow(t *testing.T) {
 	w.awaitReason(v1alpha1.ConvergingReason, "20 are offline")
 	seen := w.watchPods(plant)
 
+	// A turn that writes nothing, and the way back from it, make no offline node a failed one.
+	w.apply(template(`{"containers":[{"name":"Not_A_Name","image":"agent:2"}]}`))
+	w.awaitFailure(v1alpha1.RejectedReason, "Not_A_Name")
+	w.apply(image("agent:1"))
+	w.awaitReason(v1alpha1.ConvergingReason, "20 are offline")
+
 	w.apply(image("agent:2"))
 	set := w.awaitReason(v1alpha1.ConvergingReason)
 	w.must(w.runs(plant, "agent:2", 80))

@@ -296,6 +296,10 @@ type ClusterRolloutStatus struct {
 	// ProvenTime is when it was seen to have ended well.
 	// +optional
 	ProvenTime *metav1.Time `json:"provenTime,omitempty"`
+	// Trusted names the content and template generation that were last stable and proven here, with no
+	// failed node. It outlasts the turn: while the cluster has them, a dark node is offline and not failed.
+	// +optional
+	Trusted string `json:"trusted,omitempty"`
 }
 
 // ClusterRolloutList is a list of ClusterRollouts.

@@ -153,7 +153,7 @@ func (d *driver) withholds(rollout *v1alpha1.ClusterRollout, window window.State
 }
 
 func (d *driver) check(ctx context.Context, rollout *v1alpha1.ClusterRollout) (delivery, error) {
-	next, err := d.site.prepare(ctx, &rollout.Spec)
+	next, err := d.site.prepare(ctx, rollout)
 	d.obstacle, d.checkedAt, d.checkedFor = obstacle{removal: unapprovedRemoval(&rollout.Spec, next)}, d.site.now(), rollout.Generation
 	return next, err
 }
@@ -174,10 +174,10 @@ func (d *driver) update(ctx context.Context, rollout *v1alpha1.ClusterRollout, s
 		return err
 	}
 	ds := snapshot.DaemonSet()
-	seen.progress, seen.content = new(tracker.Measure(snapshot)), ds.Annotations[v1alpha1.ContentAnnotation]
+	seen.progress, seen.content, seen.imprint = new(tracker.Measure(snapshot)), ds.Annotations[v1alpha1.ContentAnnotation], ship.Imprint(ds.Annotations)
 	seen.recheckAfter = soonest(seen.recheckAfter, d.site.explain(ctx, seen.progress))
 	if seen.content == order.Content {
-		seen.verdict = d.troubles.weigh(rollout, seen.progress, sameTemplate(ds), seen.now)
+		seen.verdict = d.troubles.weigh(rollout, seen, sameTemplate(ds))
 	}
 	if seen.settled(order) && updatedByUs(order) {
 		seen.step, err = d.site.step(ctx, snapshot, stepRules(rollout, seen, ds))

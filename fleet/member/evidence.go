@@ -52,6 +52,17 @@ func (r *reporter) soak(healthy bool) {
 	}
 }
 
+// trust keeps the proof of stable content for later turns. One that writes nothing,
+// because it is refused or taken back, ends in a new turn for what the cluster has.
+func (r *reporter) trust() {
+	switch {
+	case r.seen.verdict.failed > 0:
+		r.Trusted = ""
+	case r.order.Stable && r.ProvenTime != nil && r.Movable == 0: // What a window has cut short is judged again.
+		r.Trusted = r.seen.imprint
+	}
+}
+
 // pace keeps the deadline by which more nodes must be healthy, and reports whether it has been missed.
 func (r *reporter) pace(healthy, starved bool) (missed bool) {
 	now, patience := r.seen.now, r.order.ProgressDeadline.Value()

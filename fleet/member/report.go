@@ -42,9 +42,10 @@ type observation struct {
 	shippedAt  time.Time
 	fights     []string
 
-	// progress is nil if the cluster has no DaemonSet of ours, and content is what that one is marked with.
+	// progress is nil if the cluster has no DaemonSet of ours, and content and imprint are what that one is marked with.
 	progress     *tracker.Progress
 	content      string
+	imprint      string
 	verdict      verdict
 	step         podupdater.Decision
 	recheckAfter time.Duration
@@ -74,7 +75,7 @@ func begun(rollout *v1alpha1.ClusterRollout, now time.Time) v1alpha1.ClusterRoll
 	report := v1alpha1.ClusterRolloutStatus{
 		ObservedGeneration: rollout.Generation, Turn: order.Turn, State: v1alpha1.UpdatingState, Message: "applying the revision",
 		Nodes: v1alpha1.NodeCounts{Desired: was.Nodes.Desired, Available: was.Nodes.Available, Offline: was.Nodes.Offline},
-		Grant: order.Grant, Down: was.Down, Wanted: ptr.Deref(order.Share, 0), Applied: order.Content, AppliedTime: was.AppliedTime,
+		Grant: order.Grant, Down: was.Down, Wanted: ptr.Deref(order.Share, 0), Applied: order.Content, AppliedTime: was.AppliedTime, Trusted: was.Trusted,
 	}
 	if was.Applied != order.Content || was.AppliedTime == nil {
 		report.AppliedTime = new(metav1.NewTime(now).Rfc3339Copy())
@@ -157,7 +158,7 @@ func (r *reporter) carryOver() {
 		r.Failures = nil
 	}
 	r.ObservedGeneration, r.Turn = r.rollout.Generation, r.order.Turn
-	r.Applied, r.AppliedTime = cmp.Or(r.before.Applied, r.seen.content), r.before.AppliedTime
+	r.Applied, r.AppliedTime, r.Trusted = cmp.Or(r.before.Applied, r.seen.content), r.before.AppliedTime, r.before.Trusted
 	// Whatever we have not acted on, we shall not use.
 	if r.Grant, r.Down = r.order.Grant, r.before.Down; (r.Allowance == nil) != (r.before.Allowance == nil) || exceeds(r.Grant, r.before.Grant) {
 		r.ProvenTime = nil
@@ -231,6 +232,7 @@ func (r *reporter) judge() {
 	if r.soak(healthy); r.pace(healthy, starved) && !r.Failed {
 		r.missDeadline(r.Message)
 	}
+	r.trust()
 	if r.HealthySince != nil && r.ProvenTime == nil && r.order.Soak.Value() > 0 && len(r.Failures) == 0 {
 		r.Message += "; soaking until " + r.HealthySince.Add(r.order.Soak.Value()).UTC().Format(time.TimeOnly) + " UTC"
 	}

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+	"github.com/daemonfleet/daemonfleet/fleet/internal/ship"
 	"github.com/daemonfleet/daemonfleet/reconcilers"
 	"github.com/daemonfleet/daemonfleet/reconcilers/podupdater"
 	"github.com/daemonfleet/daemonfleet/reconcilers/tracker"
@@ -55,6 +56,8 @@ type simNode struct {
 	takenFor string
 	// movedIn is the attempt in which a step has moved it, other than to repair it.
 	movedIn string
+	// cleared is a pod of a good release that the cluster has proven, and known to be stable.
+	cleared *corev1.Pod
 }
 
 func releaseOf(pod *corev1.Pod) string { return pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] }
@@ -118,7 +121,7 @@ func (c *simCluster) runPod(n *simNode, now metav1.Time) {
 	case "unready":
 	default:
 		if !n.serves() {
-			status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: now}}
+			status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: now}, {Type: corev1.ContainersReady, Status: corev1.ConditionTrue}}
 		}
 		n.takenFor = ""
 		switch nature {
@@ -148,6 +151,7 @@ func (c *simCluster) report(_ context.Context, rollout *v1alpha1.ClusterRollout,
 	stored = stored.DeepCopy()
 	stored.Status = *status.DeepCopy()
 	c.sim.tamperWithReport(&stored.Status)
+	c.sim.watchReport(c, stored)
 	if c.sim.store(c.name, stored); c.sim.fails(5) {
 		return errLost // It was written all the same.
 	}
@@ -161,17 +165,18 @@ func (c *simCluster) Due(_ context.Context, order *v1alpha1.ClusterRolloutSpec) 
 	return c.shipped != essence(order), 0, nil
 }
 
-func (c *simCluster) prepare(_ context.Context, order *v1alpha1.ClusterRolloutSpec) (delivery, error) {
+func (c *simCluster) prepare(_ context.Context, rollout *v1alpha1.ClusterRollout) (delivery, error) {
 	return delivery{apply: func(context.Context) error {
 		if c.shipped = ""; c.sim.fails(10) {
 			return errLost
 		}
-		c.apply(order)
+		c.apply(rollout)
 		return nil
 	}}, nil
 }
 
-func (c *simCluster) apply(order *v1alpha1.ClusterRolloutSpec) {
+func (c *simCluster) apply(rollout *v1alpha1.ClusterRollout) {
+	order := &rollout.Spec
 	if c.ds == nil {
 		c.ds, c.release, c.recorded = &appsv1.DaemonSet{}, "", map[string]bool{}
 		c.ds.Annotations = map[string]string{appsv1.DeprecatedTemplateGeneration: "0", v1alpha1.TrustedGenerationAnnotation: "0"}
@@ -180,9 +185,7 @@ func (c *simCluster) apply(order *v1alpha1.ClusterRolloutSpec) {
 	marks := c.ds.Annotations
 	if release := c.sim.releases[order.Revision]; release != c.release {
 		c.sim.watchApply(c, release)
-		if !order.Repair {
-			marks[v1alpha1.TrustedGenerationAnnotation] = marks[appsv1.DeprecatedTemplateGeneration]
-		}
+		marks[v1alpha1.TrustedGenerationAnnotation] = ship.TrustedGeneration(marks, rollout)
 		c.ds.Generation++
 		c.release, marks[appsv1.DeprecatedTemplateGeneration] = release, strconv.FormatInt(c.ds.Generation, 10)
 		if !c.recorded[release] {

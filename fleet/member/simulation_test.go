@@ -270,7 +270,7 @@ func (s *simulation) inForce(c *simCluster) bool {
 func (s *simulation) watchDelete(c *simCluster, n *simNode) {
 	s.log("delete %s on %s/%s for %s", releaseOf(n.pod), c.name, n.Name, c.release)
 	if !n.serves() || !n.ready() {
-		if isGood(releaseOf(n.pod)) && !n.ready() && !c.cached.Spec.Repair {
+		if isGood(releaseOf(n.pod)) && !n.ready() && (!c.cached.Spec.Repair || (n.pod == n.cleared && n.serves())) {
 			s.violate("a pod was deleted on dark node %s", n.Name)
 		}
 		return
@@ -304,6 +304,18 @@ func (s *simulation) watchDelete(c *simCluster, n *simNode) {
 	case *rules.Canary.Nodes > 0 && !status.Progress.CanaryPassed && status.StableRevision != status.Revision && rules.MaxFailedClusters.IntVal == 0 &&
 		s.inForce(c) && canaries > *rules.Canary.Nodes:
 		s.violate("%d nodes were moved before the canary passed", canaries)
+	}
+}
+
+func (s *simulation) watchReport(c *simCluster, rollout *v1alpha1.ClusterRollout) {
+	proven := rollout.Spec.Stable && rollout.Status.ProvenTime != nil && rollout.Status.Movable == 0
+	if !proven || !isGood(c.release) || s.releases[rollout.Spec.Revision] != c.release {
+		return
+	}
+	for _, n := range c.nodes {
+		if n.pod != nil && releaseOf(n.pod) == c.release {
+			n.cleared = n.pod
+		}
 	}
 }
 

@@ -23,7 +23,7 @@ type site interface {
 	report(ctx context.Context, rollout *v1alpha1.ClusterRollout, status v1alpha1.ClusterRolloutStatus) error
 
 	Due(ctx context.Context, order *v1alpha1.ClusterRolloutSpec) (due bool, again time.Duration, err error)
-	prepare(ctx context.Context, order *v1alpha1.ClusterRolloutSpec) (delivery, error)
+	prepare(ctx context.Context, rollout *v1alpha1.ClusterRollout) (delivery, error)
 	Remove(ctx context.Context, order *v1alpha1.ClusterRolloutSpec) error
 	Shipped() (generation int64, at time.Time)
 	Fights() []string
@@ -72,12 +72,12 @@ func (s *liveSite) report(ctx context.Context, rollout *v1alpha1.ClusterRollout,
 	return nil
 }
 
-func (s *liveSite) prepare(ctx context.Context, order *v1alpha1.ClusterRolloutSpec) (delivery, error) {
-	source, err := s.source(ctx, order)
+func (s *liveSite) prepare(ctx context.Context, rollout *v1alpha1.ClusterRollout) (delivery, error) {
+	source, err := s.source(ctx, &rollout.Spec)
 	if err != nil {
 		return delivery{}, err
 	}
-	shipment, err := s.Prepare(ctx, order, source)
+	shipment, err := s.Prepare(ctx, rollout, source)
 	if err != nil {
 		return delivery{}, s.secrets.redactError(err)
 	}

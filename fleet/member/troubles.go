@@ -33,17 +33,18 @@ type verdict struct {
 }
 
 // weigh judges the troubles of the order's content.
-func (t *troubles) weigh(rollout *v1alpha1.ClusterRollout, p *tracker.Progress, sameTemplate bool, now time.Time) (v verdict) {
-	order, report, failAfter := &rollout.Spec, &rollout.Status, rollout.Spec.FailAfter.Value()
+func (t *troubles) weigh(rollout *v1alpha1.ClusterRollout, seen *observation, sameTemplate bool) (v verdict) {
+	order, report, failAfter, now := &rollout.Spec, &rollout.Status, rollout.Spec.FailAfter.Value(), seen.now
 	applied := now
 	if report.AppliedTime != nil {
 		applied = report.AppliedTime.Time
 	}
 	before := *t
 	*t = troubles{}
-	for _, f := range p.Failures {
+	for _, f := range seen.progress.Failures {
 		lost := f.Reason == tracker.NodeLostReason
-		if lost && report.ProvenTime != nil && (order.Stable || f.Since.Sub(f.PodCreated) > order.Soak.Value()+noticeTime) {
+		outlived := report.ProvenTime != nil && (order.Stable || f.Since.Sub(f.PodCreated) > order.Soak.Value()+noticeTime)
+		if lost && (outlived || report.Trusted == seen.imprint) {
 			continue // A node that dies long after its update is merely offline.
 		}
 		s := spell{f.Pod, f.Since, now}

@@ -696,6 +696,11 @@ spec:
               state:
                 description: State is how far the cluster has got with that turn.
                 type: string
+              trusted:
+                description: |-
+                  Trusted names the content and template generation that were last stable and proven here, with no
+                  failed node. It outlasts the turn: while the cluster has them, a dark node is offline and not failed.
+                type: string
               turn:
                 description: Turn is the turn that this report answers.
                 format: int64

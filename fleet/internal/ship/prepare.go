@@ -60,8 +60,8 @@ type item struct {
 
 // Prepare renders an order and has the server try it, writing nothing. An error
 // that no retry will mend is a *Refusal.
-func (s *Shipper) Prepare(ctx context.Context, order *v1alpha1.ClusterRolloutSpec, source Source) (*Shipment, error) {
-	ds := &item{ref: s.daemonSet}
+func (s *Shipper) Prepare(ctx context.Context, rollout *v1alpha1.ClusterRollout, source Source) (*Shipment, error) {
+	order, ds := &rollout.Spec, &item{ref: s.daemonSet}
 	var err error
 	if ds.live, err = s.server.get(ctx, ds.ref); err != nil {
 		return nil, err
@@ -80,7 +80,9 @@ func (s *Shipper) Prepare(ctx context.Context, order *v1alpha1.ClusterRolloutSpe
 		return nil, rejected("%v", err)
 	}
 	next := &Shipment{order: order}
-	markTrusted(objects.DaemonSet, live.Annotations, order)
+	annotations := objects.DaemonSet.GetAnnotations()
+	annotations[v1alpha1.TrustedGenerationAnnotation] = TrustedGeneration(live.Annotations, rollout)
+	objects.DaemonSet.SetAnnotations(annotations)
 	withheld, err := s.pin(ctx, next, objects, ds.live)
 	if err != nil {
 		return nil, err
@@ -108,18 +110,6 @@ func (s *Shipper) Prepare(ctx context.Context, order *v1alpha1.ClusterRolloutSpe
 		return nil, err
 	}
 	return next, s.try(ctx, next)
-}
-
-// markTrusted records which generation of the template came before this content. After
-// a turn that may have done harm, the mark stays where it was.
-func markTrusted(ds *unstructured.Unstructured, live map[string]string, order *v1alpha1.ClusterRolloutSpec) {
-	trusted := live[appsv1.DeprecatedTemplateGeneration]
-	if order.Repair || live[v1alpha1.ContentAnnotation] == order.Content {
-		trusted = cmp.Or(live[v1alpha1.TrustedGenerationAnnotation], trusted)
-	}
-	annotations := ds.GetAnnotations()
-	annotations[v1alpha1.TrustedGenerationAnnotation] = cmp.Or(trusted, "0")
-	ds.SetAnnotations(annotations)
 }
 
 // NewSpec returns the DaemonSet's spec, or nil if it is the one that the cluster has.
