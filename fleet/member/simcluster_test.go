@@ -121,7 +121,7 @@ func (c *simCluster) runPod(n *simNode, now metav1.Time) {
 	case "unready":
 	default:
 		if !n.serves() {
-			status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: now}, {Type: corev1.ContainersReady, Status: corev1.ConditionTrue}}
+			status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: now}}
 		}
 		n.takenFor = ""
 		switch nature {
