@@ -41,8 +41,8 @@ import (
 // again with backoff. Two never run at once for one cluster.
 type Stack func(ctx context.Context, connection Connection) error
 
-// Connection is a stack's access to its cluster. Nothing in it changes: new
-// credentials or settings bring a new stack.
+// Connection is a stack's access to its cluster. Nothing in it changes: new settings
+// bring a new stack, and so do new credentials, unless only the token is new.
 type Connection struct {
 	// Cluster names the WorkloadCluster.
 	Cluster types.NamespacedName
@@ -55,6 +55,8 @@ type Connection struct {
 	Policy v1alpha1.StackSettings
 	// Paused tells the stack to watch and report only.
 	Paused bool
+	// DownSince is when the last stack of any process stopped working for this cluster. It is zero if that is not known.
+	DownSince time.Time
 	// Synced must be called once the stack's caches are filled. Only then does the
 	// cluster count as connected.
 	Synced func()

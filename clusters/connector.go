@@ -3,7 +3,6 @@ package clusters
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +24,7 @@ import (
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/clusters/internal/kubeconfig"
+	"github.com/daemonfleet/daemonfleet/clusters/internal/lease"
 	"github.com/daemonfleet/daemonfleet/clusters/internal/policy"
 	"github.com/daemonfleet/daemonfleet/clusters/internal/replicas"
 	"github.com/daemonfleet/daemonfleet/clusters/internal/source"
@@ -154,10 +155,10 @@ func (c *connector) connect(ctx context.Context, cluster *v1alpha1.WorkloadClust
 	key := client.ObjectKeyFromObject(cluster)
 	seen := observation{policy: effective}
 	want, running := c.sessions.settings(key)
-	want.policy = effective.StackSettings
+	want.policy, want.leaseNamespace = effective.StackSettings, cmp.Or(cluster.Annotations[v1alpha1.LeaseNamespaceAnnotation], lease.DefaultNamespace)
 
 	seen.source, seen.unreadable = c.finder.Find(ctx, key)
-	present := seen.source != nil && !seen.source.Deleting
+	present := seen.source != nil && seen.source.Unused == ""
 	if present && seen.source.SecretVersion != want.secretVersion {
 		var secret corev1.Secret
 		if err := c.secrets.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: seen.source.SecretName}, &secret); err != nil {
@@ -167,6 +168,7 @@ func (c *connector) connect(ctx context.Context, cluster *v1alpha1.WorkloadClust
 		}
 	}
 	if present {
+		seen.invalid = cmp.Or(seen.invalid, checkLeaseNamespace(want.leaseNamespace))
 		want.sourcePaused = seen.source.Paused
 	}
 	want.paused = cluster.Spec.Paused || want.sourcePaused
@@ -186,9 +188,16 @@ func (c *connector) screen(secret *corev1.Secret, found *source.Source) (credent
 	if secret.Namespace == c.options.SystemNamespace {
 		permits.Exec = c.options.AllowExec
 	}
-	config, data, err := screen(secret, found.Keys, permits)
+	config, err := screen(secret, found.Keys, permits)
 	if err != nil {
 		return credentials{}, err
 	}
-	return credentials{config: config, digest: sha256.Sum256(data), secretVersion: found.SecretVersion}, nil
+	return credentials{config: config, digest: kubeconfig.DigestWithoutToken(config), secretVersion: found.SecretVersion}, nil
+}
+
+func checkLeaseNamespace(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("the annotation %s is %q: it must be the name of a namespace", v1alpha1.LeaseNamespaceAnnotation, name)
+	}
+	return nil
 }

@@ -27,8 +27,8 @@ func (e stackError) Unwrap() error { return e.error }
 var ephemeral = regexp.MustCompile(`\S+:\d+->|current time \S+ is `)
 
 // diagnose says why a cluster is not connected, and what to do about it.
-func diagnose(err error, config *rest.Config) metav1.Condition {
-	cause := ephemeral.ReplaceAllString(kubeconfig.Redact(config, err.Error()), "")
+func diagnose(err error, config *rest.Config, tokens ...string) metav1.Condition {
+	cause := ephemeral.ReplaceAllString(kubeconfig.Redact(config, err.Error(), tokens...), "")
 	_, held := errors.AsType[*lease.HeldError](err)
 	_, stackFailed := errors.AsType[stackError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -38,6 +38,8 @@ func diagnose(err error, config *rest.Config) metav1.Condition {
 			cause+": unless that is a controller that has just stopped, this cluster is registered twice, and one registration must go")
 	case apierrors.IsUnauthorized(err):
 		return disconnected(v1alpha1.UnauthorizedReason, config.Host+" refuses the credentials: put new ones in the Secret")
+	case apierrors.IsForbidden(err) && errors.Is(err, lease.ErrDefaultNamespace):
+		return disconnected(v1alpha1.ForbiddenReason, cause+": grant that right in the workload cluster, or name another namespace in the annotation "+v1alpha1.LeaseNamespaceAnnotation)
 	case apierrors.IsForbidden(err):
 		return disconnected(v1alpha1.ForbiddenReason, cause+": grant that right in the workload cluster")
 	case stackFailed:

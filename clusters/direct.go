@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/daemonfleet/daemonfleet/clusters/internal/kubeconfig"
@@ -20,28 +19,33 @@ import (
 // ConfigFrom reads the kubeconfig in a cluster's Secret, for a program other than the
 // controller. It is screened as strictly: it can read no file, and run no program.
 func ConfigFrom(secret *corev1.Secret) (*rest.Config, error) {
-	config, _, err := screen(secret, kubeconfig.Keys, kubeconfig.Permits{})
-	return config, err
+	return screen(secret, kubeconfig.Keys, kubeconfig.Permits{})
 }
 
-func screen(secret *corev1.Secret, keys []string, permits kubeconfig.Permits) (config *rest.Config, data []byte, err error) {
+func screen(secret *corev1.Secret, keys []string, permits kubeconfig.Permits) (*rest.Config, error) {
 	key, err := kubeconfig.Pick(secret.Data, keys)
 	if err != nil {
-		return nil, nil, fmt.Errorf("no kubeconfig in Secret %s: %w", secret.Name, err)
+		return nil, fmt.Errorf("no kubeconfig in Secret %s: %w", secret.Name, err)
 	}
-	if config, err = kubeconfig.Load(secret.Data[key], permits); err != nil {
-		return nil, nil, fmt.Errorf("the kubeconfig in Secret %s, key %s: %w", secret.Name, key, err)
+	config, err := kubeconfig.Load(secret.Data[key], permits)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig in Secret %s, key %s: %w", secret.Name, key, err)
 	}
-	return config, secret.Data[key], nil
+	return config, nil
 }
 
 // Exclusively runs work while it holds a cluster's Lease. It waits long enough for that of a dead controller to lapse.
 func Exclusively(ctx context.Context, config *rest.Config, work func(context.Context) error) error {
-	coordination, err := coordinationclient.NewForConfig(config)
+	return ExclusivelyIn(ctx, config, lease.DefaultNamespace, work)
+}
+
+// ExclusivelyIn is Exclusively for a cluster whose Lease is in a namespace of its owner's choice.
+func ExclusivelyIn(ctx context.Context, config *rest.Config, namespace string, work func(context.Context) error) error {
+	leases, err := lease.NewClient(config)
 	if err != nil {
 		return err
 	}
-	leases, holder := coordination.Leases(lease.Namespace), &lease.Holder{Identity: "command_" + rand.String(8), Duration: defaultLeaseDuration}
+	holder := &lease.Holder{Namespace: namespace, Identity: "command_" + rand.String(8), Duration: defaultLeaseDuration}
 	var last error
 	if wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, 2*defaultLeaseDuration, true, func(context.Context) (bool, error) {
 		last = holder.Acquire(ctx, leases)

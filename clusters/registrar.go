@@ -41,7 +41,7 @@ func (r *registrar) Reconcile(ctx context.Context, request reconcile.Request) (r
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	gone := found == nil || found.Deleting
+	gone := found == nil || found.Unused != ""
 
 	var cluster v1alpha1.WorkloadCluster
 	switch err = r.hub.Get(ctx, request.NamespacedName, &cluster); {

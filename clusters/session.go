@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/version"
-	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
@@ -50,10 +50,14 @@ type session struct {
 	process   string
 	settings  settings
 	stack     Stack
+	token     *link.Token
 	lease     *lease.Holder
 	syncSlots chan struct{}
 	changed   func(after time.Duration)
 	warn      func(reason, note string)
+
+	// downSince is when a stack last worked for the cluster. It is nil until this process or the Lease tells.
+	downSince *time.Time
 
 	mu     sync.Mutex
 	status *v1alpha1.WorkloadClusterStatus
@@ -72,6 +76,17 @@ func (s *session) report(after time.Duration, edit func(*v1alpha1.WorkloadCluste
 	edit(s.status)
 }
 
+// useToken has a connected session go on with a token. Any other is better replaced, which tries it at once.
+func (s *session) useToken(token string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if token != s.token.Value() && !meta.IsStatusConditionTrue(s.status.Conditions, v1alpha1.ConnectedCondition) {
+		return false
+	}
+	s.token.Set(token)
+	return true
+}
+
 func (s *session) run(ctx context.Context) {
 	log := klog.FromContext(ctx).WithValues("cluster", s.key.String())
 	ctx = klog.NewContext(ctx, log)
@@ -87,7 +102,7 @@ func (s *session) run(ctx context.Context) {
 			pause(ctx, handOverPoll)
 			continue
 		}
-		verdict := diagnose(err, s.settings.config)
+		verdict := diagnose(err, s.settings.config, s.token.Recent()...)
 		s.report(0, func(status *v1alpha1.WorkloadClusterStatus) {
 			if renewed := s.lease.LastRenewed(); renewed != nil && status.LastSeenTime == nil {
 				status.LastSeenTime = new(metav1.NewTime(*renewed).Rfc3339Copy())
@@ -117,20 +132,15 @@ func pause(ctx context.Context, d time.Duration) {
 
 // connect takes the Lease and runs the stack, until ctx ends or either fails.
 func (s *session) connect(ctx context.Context) error {
-	wire, err := link.Open(s.settings.config, "daemonfleet ("+s.process+")")
+	wire, err := link.Open(s.settings.config, s.token, "daemonfleet ("+s.process+")")
 	if err != nil {
 		return err
 	}
 	defer wire.Close()
-	core, err := corev1client.NewForConfig(wire.Config())
+	leases, err := lease.NewClient(wire.Config())
 	if err != nil {
 		return err
 	}
-	coordination, err := coordinationclient.NewForConfig(wire.Config())
-	if err != nil {
-		return err
-	}
-	leases := coordination.Leases(lease.Namespace)
 	defer func() {
 		if ctx.Err() != nil && !errors.Is(context.Cause(ctx), errReplaced) && s.lease.LastRenewed() != nil {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
@@ -139,7 +149,7 @@ func (s *session) connect(ctx context.Context) error {
 		}
 	}()
 
-	uid, err := s.greet(ctx, core, leases)
+	uid, err := s.greet(ctx, leases)
 	if err != nil {
 		return err
 	}
@@ -147,21 +157,28 @@ func (s *session) connect(ctx context.Context) error {
 	group.Go(func() error { return s.lease.Keep(running, leases) })
 	group.Go(func() error { return s.runStack(running, wire, uid) })
 	group.Go(func() error {
-		wait.JitterUntilWithContext(running, func(ctx context.Context) { s.readVersion(ctx, core) }, versionInterval, 0.2, true)
+		wait.JitterUntilWithContext(running, func(ctx context.Context) { s.readVersion(ctx, leases.Core) }, versionInterval, 0.2, true)
 		return nil
 	})
 	return group.Wait()
 }
 
 // greet finds out which cluster answers, and takes its Lease.
-func (s *session) greet(ctx context.Context, core corev1client.CoreV1Interface, leases coordinationclient.LeaseInterface) (types.UID, error) {
+func (s *session) greet(ctx context.Context, leases lease.Client) (types.UID, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.lease.Duration/2)
 	defer cancel()
-	system, err := core.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	system, err := leases.Core.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
 		return "", err
 	}
-	return system.UID, s.lease.Acquire(ctx, leases)
+	if err := s.lease.Acquire(ctx, leases); err != nil {
+		return "", err
+	}
+	// Nothing has worked since the last holder let go, or died, whatever the status says.
+	if left := s.lease.Vacated(); s.downSince == nil || (!left.IsZero() && left.Before(*s.downSince)) {
+		s.downSince = &left
+	}
+	return system.UID, nil
 }
 
 func (s *session) readVersion(ctx context.Context, core corev1client.CoreV1Interface) {
@@ -189,7 +206,11 @@ func (s *session) runStack(parent context.Context, wire *link.Link, uid types.UI
 	overdue := time.AfterFunc(syncTimeout, func() { cancel(fmt.Errorf("its first lists took more than %s", syncTimeout)) })
 	defer overdue.Stop()
 
+	var synced atomic.Bool
 	defer func() {
+		if synced.Load() {
+			s.downSince = new(s.lease.LastGood())
+		}
 		if value := recover(); value != nil {
 			err = fmt.Errorf("panic: %v", value)
 			klog.FromContext(ctx).Error(err, "Recovered from a panic", "stack", string(debug.Stack()))
@@ -203,9 +224,10 @@ func (s *session) runStack(parent context.Context, wire *link.Link, uid types.UI
 	config := wire.GuardedConfig(s.mayWrite)
 	config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(s.settings.policy.Client.QPS), int(s.settings.policy.Client.Burst))
 	return s.stack(ctx, Connection{
-		Cluster: s.key, UID: uid, Config: config, Policy: s.settings.policy, Paused: s.settings.paused, Warn: s.warn,
+		Cluster: s.key, UID: uid, Config: config, Policy: s.settings.policy, Paused: s.settings.paused, Warn: s.warn, DownSince: *s.downSince,
 		Report: func(edit func(*v1alpha1.WorkloadClusterStatus)) { s.report(reportDelay, edit) },
 		Synced: func() {
+			synced.Store(true)
 			freeSlot()
 			overdue.Stop()
 			klog.FromContext(ctx).Info("Connected")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/clusters/internal/lease"
+	"github.com/daemonfleet/daemonfleet/clusters/internal/link"
 )
 
 // concurrentSyncs bounds the memory that first lists take when many clusters connect at once.
@@ -24,7 +25,8 @@ var errReplaced = errors.New("replaced by a session with new settings")
 
 // credentials are a screened kubeconfig.
 type credentials struct {
-	config        *rest.Config
+	config *rest.Config
+	// digest leaves the bearer token out, which can change under a running stack.
 	digest        [sha256.Size]byte
 	secretVersion string
 }
@@ -33,12 +35,13 @@ type credentials struct {
 type settings struct {
 	credentials
 	policy               v1alpha1.StackSettings
+	leaseNamespace       string
 	paused, sourcePaused bool
 }
 
 // sameStack reports whether a stack started with s may go on under other.
 func (s settings) sameStack(other settings) bool {
-	return s.digest == other.digest && s.paused == other.paused && equality.Semantic.DeepEqual(&s.policy, &other.policy)
+	return s.digest == other.digest && s.leaseNamespace == other.leaseNamespace && s.paused == other.paused && equality.Semantic.DeepEqual(&s.policy, &other.policy)
 }
 
 // sessions holds the newest session of each cluster. None of its methods waits for one.
@@ -103,7 +106,7 @@ func (s *sessions) ensure(key client.ObjectKey, want settings, status *v1alpha1.
 	defer s.mu.Unlock()
 	previous := s.newest[key]
 	if previous != nil && previous.stop != nil {
-		if previous.latest.sameStack(want) {
+		if previous.latest.sameStack(want) && previous.session.useToken(want.config.BearerToken) {
 			previous.latest = want
 			return previous.session
 		}
@@ -111,7 +114,8 @@ func (s *sessions) ensure(key client.ObjectKey, want settings, status *v1alpha1.
 	}
 	next := &entry{latest: want, done: make(chan struct{}), session: &session{
 		key: key, process: s.process, settings: want, stack: s.options.Stack, syncSlots: s.syncSlots, status: resumed(status),
-		lease:   &lease.Holder{Identity: s.process + " for " + key.String(), Duration: s.options.LeaseDuration},
+		token: link.NewToken(want.config.BearerToken), downSince: downSince(status),
+		lease:   &lease.Holder{Namespace: want.leaseNamespace, Identity: s.process + " for " + key.String(), Duration: s.options.LeaseDuration},
 		changed: func(after time.Duration) { s.wake(key, after) },
 		warn:    func(reason, note string) { s.warn(s.lifetime, key, reason, note) },
 	}}
@@ -125,6 +129,7 @@ func (s *sessions) ensure(key client.ObjectKey, want settings, status *v1alpha1.
 		defer s.retire(key, next)
 		if previous != nil {
 			<-previous.done
+			next.session.downSince = previous.session.downSince
 		}
 		next.session.run(ctx)
 	})

@@ -87,7 +87,7 @@ func whyNoSession(name string, seen observation) metav1.Condition {
 	case seen.invalid != nil:
 		return disconnected(v1alpha1.InvalidKubeconfigReason, seen.invalid.Error())
 	case seen.source != nil:
-		return disconnected(v1alpha1.SecretMissingReason, "the Cluster API Cluster is being deleted, so its Secret is no longer used")
+		return disconnected(v1alpha1.SecretMissingReason, seen.source.Unused)
 	}
 	return disconnected(v1alpha1.SecretMissingReason, fmt.Sprintf(
 		"no Secret %s or %s-kubeconfig is labelled %s=true; the cluster is left as it is", name, name, v1alpha1.ClusterLabel))
@@ -108,4 +108,16 @@ func resumed(previous *v1alpha1.WorkloadClusterStatus) *v1alpha1.WorkloadCluster
 
 func connectedCondition() metav1.Condition {
 	return condition(v1alpha1.ConnectedCondition, metav1.ConditionTrue, v1alpha1.ConnectedReason, "the Lease is held and the stack runs")
+}
+
+// downSince returns since when a status shows its cluster as not connected, or nil.
+func downSince(status *v1alpha1.WorkloadClusterStatus) *time.Time {
+	connected := meta.FindStatusCondition(status.Conditions, v1alpha1.ConnectedCondition)
+	switch {
+	case connected == nil || connected.Status == metav1.ConditionTrue:
+		return nil
+	case status.LastSeenTime != nil && status.LastSeenTime.Before(&connected.LastTransitionTime):
+		return new(status.LastSeenTime.Time)
+	}
+	return new(connected.LastTransitionTime.Time)
 }

@@ -23,6 +23,8 @@ type DaemonClaim struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec DaemonClaimSpec `json:"spec"`
+	// The default keeps kstatus from taking a new object for a finished one.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status DaemonClaimStatus `json:"status,omitzero"`
 }

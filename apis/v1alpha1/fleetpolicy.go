@@ -18,6 +18,8 @@ type FleetPolicy struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec FleetPolicySpec `json:"spec"`
+	// The default keeps kstatus from taking a new object for a finished one.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PolicyStatus `json:"status,omitzero"`
 }

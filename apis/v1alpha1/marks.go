@@ -36,6 +36,9 @@ const (
 	ClaimsAnnotation = "daemonfleet.io/claims"
 	// OriginAnnotation says of every shipped object whether it was Created or Adopted.
 	OriginAnnotation = "daemonfleet.io/origin"
+	// LeaseNamespaceAnnotation, on a WorkloadCluster or on the Secret or Cluster that it inherits
+	// from, names the namespace of our Lease in that cluster. The default is kube-system.
+	LeaseNamespaceAnnotation = "daemonfleet.io/lease-namespace"
 	// ConsentAnnotation, on a pod, holds the revision that may replace it under the OTA strategy.
 	ConsentAnnotation = "daemonfleet.io/consent"
 )

@@ -58,7 +58,7 @@ type PodCIDRSettings struct {
 	// ClusterCIDRs are one range, or one of each family. With none, nothing is allocated.
 	// +kubebuilder:validation:MaxItems=2
 	// +kubebuilder:validation:items:MaxLength=43
-	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self) && cidr(self) == cidr(self).masked()",message="must be a range such as 10.244.0.0/16 or fd00:10::/56, with no host bits set"
+	// +kubebuilder:validation:items:XValidation:rule="isCIDR(self) && cidr(self) in [cidr(self).masked()]",message="must be a range such as 10.244.0.0/16 or fd00:10::/56, with no host bits set"
 	// +kubebuilder:validation:XValidation:rule="size(self) < 2 || self[0].contains(':') != self[1].contains(':')",message="two ranges must be one IPv4 and one IPv6"
 	// +listType=atomic
 	// +optional
@@ -77,7 +77,8 @@ type PodCIDRSettings struct {
 
 // MachineSettings say what follows from a cluster's Machines.
 type MachineSettings struct {
-	// Register creates a Node for each provisioned Machine that has none. The default is false.
+	// Register creates a Node, named by the Hostname address, for each provisioned Machine
+	// that has none and whose kubelet does not register itself. The default is false.
 	// +optional
 	Register *bool `json:"register,omitempty"`
 	// RegisterRetries is how often a failed registration is repeated at once. The default is 10.

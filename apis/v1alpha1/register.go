@@ -1,6 +1,9 @@
 // Package v1alpha1 holds the kinds of the daemonfleet.io API, and the labels,
 // annotations and reasons that go with them.
 //
+// Its CEL rules avoid == between types or CIDRs, and matches on an int-or-string. Kubernetes
+// before 1.34 cannot bound their cost, and refuses the CRD.
+//
 // +kubebuilder:object:generate=true
 // +groupName=daemonfleet.io
 package v1alpha1

@@ -18,7 +18,8 @@ type Rollout struct {
 	// fleet: a number, or a percentage of all, rounded up. By default only each cluster's budget binds.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || (size(self) <= 3 && self.endsWith('%') && !self.startsWith('0'))",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
 	// +optional
 	MaxUnavailableNodes *intstr.IntOrString `json:"maxUnavailableNodes,omitempty"`
 	// MaxConcurrentClusters is how many clusters may update at once: a number, or
@@ -26,7 +27,8 @@ type Rollout struct {
 	// +kubebuilder:default="25%"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || (size(self) <= 3 && self.endsWith('%') && !self.startsWith('0'))",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
 	// +optional
 	MaxConcurrentClusters *intstr.IntOrString `json:"maxConcurrentClusters,omitempty"`
 	// Stages are rolled in order. A cluster belongs to the first that selects it, or to a last one, "rest".
@@ -51,14 +53,16 @@ type Rollout struct {
 	// +kubebuilder:default="2%"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0 to 1000000, or a percentage up to 100%"
+	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 0 && self <= 1000000 : self in ['0%', '100%'] || (size(self) <= 3 && self.endsWith('%') && !self.startsWith('0'))",message="must be a number from 0 to 1000000, or a percentage up to 100%"
 	// +optional
 	MaxFailedNodes *intstr.IntOrString `json:"maxFailedNodes,omitempty"`
 	// MaxFailedClusters is the same for clusters.
 	// +kubebuilder:default="2%"
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')",message="must be a number from 0 to 1000000, or a percentage up to 100%"
+	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 0 && self <= 1000000 : self in ['0%', '100%'] || (size(self) <= 3 && self.endsWith('%') && !self.startsWith('0'))",message="must be a number from 0 to 1000000, or a percentage up to 100%"
 	// +optional
 	MaxFailedClusters *intstr.IntOrString `json:"maxFailedClusters,omitempty"`
 	// OnFailure says what follows when either limit is passed.
@@ -105,7 +109,8 @@ type Stage struct {
 	// MaxConcurrentClusters replaces the rollout's. A percentage is of this stage.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || (size(self) <= 3 && self.endsWith('%') && !self.startsWith('0'))",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
 	// +optional
 	MaxConcurrentClusters *intstr.IntOrString `json:"maxConcurrentClusters,omitempty"`
 }

@@ -20,6 +20,12 @@ type SecretRef struct {
 	// TargetNamespace defaults to the FleetDaemonSet's.
 	// +optional
 	TargetNamespace string `json:"targetNamespace,omitempty"`
+	// TargetLabels are put on the Secret in the clusters. The labels that it has at the hub are not.
+	// +optional
+	TargetLabels map[string]string `json:"targetLabels,omitempty"`
+	// TargetAnnotations are put on the Secret in the clusters. The annotations that it has at the hub are not.
+	// +optional
+	TargetAnnotations map[string]string `json:"targetAnnotations,omitempty"`
 	// ClusterSelector narrows the clusters that get it.
 	// +optional
 	ClusterSelector metav1.LabelSelector `json:"clusterSelector,omitzero"`
@@ -105,13 +111,15 @@ type UpdateOverride struct {
 	// MaxUnavailable is as in Update.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || (size(self) <= 3 && self.endsWith('%') && !self.startsWith('0'))",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	// MaxSurge is as in Update.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || (size(self) <= 3 && self.endsWith('%') && !self.startsWith('0'))",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
 	// +optional
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 }

@@ -21,6 +21,8 @@ type UpdatePolicy struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec UpdatePolicySpec `json:"spec"`
+	// The default keeps kstatus from taking a new object for a finished one.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status PolicyStatus `json:"status,omitzero"`
 }
@@ -34,7 +36,8 @@ type UpdatePolicySpec struct {
 	// MaxUnavailable caps each daemon's budget.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 1000000 : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? self >= 1 && self <= 1000000 : self == '100%' || (size(self) <= 3 && self.endsWith('%') && !self.startsWith('0'))",message="must be a number from 1 to 1000000, or a percentage from 1% to 100%"
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 	// Windows are the times at which a new revision may be written. With none, that is always.

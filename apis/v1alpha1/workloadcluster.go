@@ -25,6 +25,8 @@ type WorkloadCluster struct {
 
 	// +optional
 	Spec WorkloadClusterSpec `json:"spec,omitzero"`
+	// The default keeps kstatus from taking a new object for a finished one.
+	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status WorkloadClusterStatus `json:"status,omitzero"`
 }

@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -20,8 +22,8 @@ const accountAnnotation = "daemonfleet.io/account"
 // account is a ClusterRole, and the binding, ServiceAccount and token that it owns,
 // all of one name. It may delete its own role, which revokes it at once.
 type account struct {
-	cluster client.Client
-	name    string
+	cluster         client.Client
+	namespace, name string
 }
 
 func (a account) rules(wide bool) (rules []rbacv1.PolicyRule, err error) {
@@ -45,13 +47,30 @@ func (a account) rules(wide bool) (rules []rbacv1.PolicyRule, err error) {
 	}), nil
 }
 
+func (a account) exists(ctx context.Context) (bool, error) {
+	err := a.cluster.Get(ctx, client.ObjectKey{Name: a.name}, &rbacv1.ClusterRole{})
+	return err == nil, client.IgnoreNotFound(err)
+}
+
+func (a account) ensureNamespace(ctx context.Context) error {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.namespace}}
+	err := a.cluster.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
+	if apierrors.IsNotFound(err) {
+		err = a.cluster.Create(ctx, namespace)
+	}
+	return err
+}
+
 // ensure creates or updates the account, and returns the Secret with its token.
 func (a account) ensure(ctx context.Context, wide bool) (*corev1.Secret, error) {
 	rules, err := a.rules(wide)
 	if err != nil {
 		return nil, err
 	}
-	global, local := metav1.ObjectMeta{Name: a.name}, metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: a.name}
+	if err := a.ensureNamespace(ctx); err != nil {
+		return nil, fmt.Errorf("making the namespace %s in the cluster, which takes an administrator: %w", a.namespace, err)
+	}
+	global, local := metav1.ObjectMeta{Name: a.name}, metav1.ObjectMeta{Namespace: a.namespace, Name: a.name}
 	role, binding, token := &rbacv1.ClusterRole{ObjectMeta: global}, &rbacv1.ClusterRoleBinding{ObjectMeta: global}, &corev1.Secret{ObjectMeta: local}
 	for _, part := range []struct {
 		client.Object
@@ -61,7 +80,10 @@ func (a account) ensure(ctx context.Context, wide bool) (*corev1.Secret, error) 
 		{&corev1.ServiceAccount{ObjectMeta: local}, func() {}},
 		{binding, func() {
 			binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: a.name}
-			binding.Subjects = []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: local.Namespace, Name: a.name}}
+			// An earlier join's account in another namespace keeps its rights: the hub may still be using it.
+			binding.Subjects = append(slices.DeleteFunc(binding.Subjects, func(s rbacv1.Subject) bool {
+				return s.Kind != rbacv1.ServiceAccountKind || s.Name != a.name || s.Namespace == a.namespace
+			}), rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: a.namespace, Name: a.name})
 		}},
 		{token, func() {
 			token.Type = corev1.SecretTypeServiceAccountToken
@@ -73,7 +95,9 @@ func (a account) ensure(ctx context.Context, wide bool) (*corev1.Secret, error) 
 				return nil
 			}
 			return controllerutil.SetOwnerReference(role, part.Object, a.cluster.Scheme())
-		}); err != nil {
+		}); apierrors.IsForbidden(err) && part.GetNamespace() != "" {
+			return nil, fmt.Errorf("the cluster forbids an account in %s: choose another namespace with --cluster-namespace: %w", a.namespace, err)
+		} else if err != nil {
 			return nil, fmt.Errorf("making the account %s in the cluster, which takes an administrator: %w", a.name, err)
 		}
 	}
@@ -81,7 +105,7 @@ func (a account) ensure(ctx context.Context, wide bool) (*corev1.Secret, error) 
 		err := a.cluster.Get(ctx, client.ObjectKeyFromObject(token), token)
 		return len(token.Data[corev1.ServiceAccountTokenKey]) > 0, err
 	}); err != nil {
-		return nil, fmt.Errorf("the cluster has put no token into Secret kube-system/%s: check that it runs serviceaccount-token-controller: %w", a.name, err)
+		return nil, fmt.Errorf("the cluster has put no token into Secret %s/%s: check that it runs serviceaccount-token-controller: %w", a.namespace, a.name, err)
 	}
 	return token, nil
 }

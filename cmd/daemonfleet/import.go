@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
@@ -34,6 +35,9 @@ func newImportCommand(hub hubFlags) *cobra.Command {
 			if !slices.Contains([]v1alpha1.Adoption{"", v1alpha1.NeverAdopt, v1alpha1.AdoptIfEqual, v1alpha1.AlwaysAdopt}, options.Adopt) {
 				return fmt.Errorf("--adopt is %q: it must be Never, IfEqual or Always", options.Adopt)
 			}
+			if len(validation.IsDNS1123Label(options.TargetNamespace)) > 0 {
+				return fmt.Errorf("--target-namespace is %q: it must be of lower-case letters, digits and '-'", options.TargetNamespace)
+			}
 			options.Selector, options.Namespace = *parsed, *hub.Namespace
 			objects, err := manifest.Load(files, cmd.InOrStdin())
 			if err != nil {
@@ -47,7 +51,7 @@ func newImportCommand(hub hubFlags) *cobra.Command {
 		},
 	}
 	f := cmd.Flags()
-	f.StringArrayVarP(&files, "filename", "f", nil, `a file, a folder, or "-" for stdin; may be repeated`)
+	f.StringArrayVarP(&files, "filename", "f", nil, `a file, a folder, a kustomization, or "-" for stdin; may be repeated`)
 	f.StringVarP(&selector, "selector", "l", "", `the labels of the clusters to run in; "" is all`)
 	f.StringVar((*string)(&options.Adopt), "adopt", "", "what to do with objects that are already installed: Never, IfEqual or Always")
 	f.StringVar(&options.TargetNamespace, "target-namespace", metav1.NamespaceDefault, "for a DaemonSet that names no namespace")

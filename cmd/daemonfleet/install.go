@@ -100,6 +100,9 @@ func install(ctx context.Context, out io.Writer, hub hubFlags, objects []manifes
 	if err != nil {
 		return err
 	}
+	if err := checkHubVersion(ctx, hub); err != nil {
+		return err
+	}
 	if at := slices.IndexFunc(objects, isDeployment); at >= 0 && image == "" {
 		var installed appsv1.Deployment
 		if err := c.Get(ctx, client.ObjectKeyFromObject(objects[at]), &installed); err == nil {

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +32,7 @@ const requestTimeout = 30 * time.Second
 type joining struct {
 	hub                                 hubFlags
 	kubeconfig, context, server, output string
+	namespace                           string
 	labels                              map[string]string
 	wide                                bool
 }
@@ -50,6 +50,7 @@ func newJoinCommand(hub hubFlags) *cobra.Command {
 	f := cmd.Flags()
 	f.StringVar(&j.kubeconfig, "cluster-kubeconfig", "", "an administrator's kubeconfig for the cluster; it is not stored")
 	f.StringVar(&j.context, "cluster-context", "", "the context in it; the default is the current one")
+	f.StringVar(&j.namespace, "cluster-namespace", "", "the namespace there for the account and the Lease; the default is that of the last join, or else kube-system")
 	f.StringVar(&j.server, "server", "", "the cluster's address as the hub reaches it; the default is the kubeconfig's")
 	f.StringToStringVar(&j.labels, "label", nil, "a label for the cluster, as KEY=VALUE; may be repeated")
 	f.BoolVar(&j.wide, "wide", false, "also allow shipping RBAC, CRDs and any other kind, which amounts to cluster-admin")
@@ -63,6 +64,8 @@ func (j *joining) validate(name string) error {
 	switch problems := validation.IsDNS1123Subdomain("daemonfleet-" + name); {
 	case len(problems) > 0 || len(validation.IsDNS1123Subdomain(name)) > 0:
 		return fmt.Errorf("the name %q must be of lower-case letters, digits, '-' and '.', and begin and end with a letter or digit", name)
+	case j.namespace != "" && len(validation.IsDNS1123Label(j.namespace)) > 0:
+		return fmt.Errorf("--cluster-namespace is %q: it must be of lower-case letters, digits and '-', and begin and end with a letter or digit", j.namespace)
 	case j.output != "" && j.output != "yaml":
 		return fmt.Errorf("--output is %q: it must be yaml", j.output)
 	case err != nil || address.Scheme != "https" || address.Host == "":
@@ -76,9 +79,9 @@ func (j *joining) run(cmd *cobra.Command, name string) error {
 	if err := j.validate(name); err != nil {
 		return err
 	}
-	config, entry, err := j.load()
+	config, entry, err := loadClusterKubeconfig(j.kubeconfig, j.context)
 	if err != nil {
-		return fmt.Errorf("reading %s: %w", j.kubeconfig, err)
+		return fmt.Errorf("--cluster-kubeconfig %q: %w", j.kubeconfig, err)
 	}
 	secret := &corev1.Secret{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
@@ -93,23 +96,10 @@ func (j *joining) run(cmd *cobra.Command, name string) error {
 			return err
 		}
 	}
-	cluster, err := newClient(config)
-	if err != nil {
-		return err
+	if j.namespace != "" {
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, v1alpha1.LeaseNamespaceAnnotation, j.namespace)
 	}
-	made := account{cluster, "daemonfleet-" + name}
-	token, err := made.ensure(ctx, j.wide)
-	if err != nil {
-		return err
-	}
-	if entry.Server = cmp.Or(j.server, entry.Server); entry.InsecureSkipTLSVerify {
-		entry.InsecureSkipTLSVerify, entry.CertificateAuthorityData = false, token.Data[corev1.ServiceAccountRootCAKey]
-		cmd.PrintErrln("warning: the kubeconfig skips the check of the server's certificate, so the hub will trust the CA that the cluster has just named")
-	}
-	if isLoopback(entry.Server) {
-		cmd.PrintErrf("warning: %s is a loopback address, which a controller in a pod cannot reach: --server gives another\n", entry.Server)
-	}
-	if err := j.fill(secret, name, entry, token); err != nil {
+	if err := j.makeCredentials(cmd, name, config, entry, secret); err != nil {
 		return err
 	}
 	if hub == nil {
@@ -124,33 +114,65 @@ func (j *joining) run(cmd *cobra.Command, name string) error {
 		err = hub.Update(ctx, secret)
 	}
 	if err != nil {
-		return fmt.Errorf("storing Secret %s at the hub; the account %s is made, so join again: %w", secret.Name, made.name, err)
+		return fmt.Errorf("storing Secret %s at the hub; the account is made, so join again: %w", secret.Name, err)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "%s has joined. See: kubectl get workloadcluster %[1]s -n %s -o wide\n", name, secret.Namespace)
 	return nil
 }
 
-// load reads the user's own kubeconfig as kubectl would, and returns the part that describes the server.
-func (j *joining) load() (*rest.Config, *clientcmdapi.Cluster, error) {
-	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: j.kubeconfig}).Load()
+// leaseNamespace returns the namespace of the account and the Lease that go with a cluster's Secret.
+func leaseNamespace(secret *corev1.Secret) string {
+	return cmp.Or(secret.Annotations[v1alpha1.LeaseNamespaceAnnotation], metav1.NamespaceSystem)
+}
+
+// makeCredentials makes the account, and puts its kubeconfig into secret. If that fails, a new account is taken back.
+func (j *joining) makeCredentials(cmd *cobra.Command, name string, admin *rest.Config, entry *clientcmdapi.Cluster, secret *corev1.Secret) (err error) {
+	ctx := cmd.Context()
+	version, err := serverVersion(ctx, admin)
 	if err != nil {
-		return nil, nil, err
+		return fmt.Errorf("the cluster in %s does not answer: %w", j.kubeconfig, err)
 	}
-	if file.CurrentContext = cmp.Or(j.context, file.CurrentContext); file.CurrentContext == "" && len(file.Contexts) == 1 {
-		file.CurrentContext = slices.Collect(maps.Keys(file.Contexts))[0]
+	if warning := workloadVersionWarning(version); warning != "" {
+		cmd.PrintErrln("warning:", warning)
 	}
-	if err := clientcmdapi.MinifyConfig(file); err != nil {
-		return nil, nil, fmt.Errorf("%w: choose one with --cluster-context", err)
+	made := account{namespace: leaseNamespace(secret), name: "daemonfleet-" + name}
+	if made.cluster, err = newClient(admin); err != nil {
+		return err
 	}
-	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	existed, err := made.exists(ctx)
 	if err != nil {
-		return nil, nil, err
+		return fmt.Errorf("reading ClusterRole %s in the cluster, which takes an administrator: %w", made.name, err)
 	}
-	given := file.Clusters[file.Contexts[file.CurrentContext].Cluster]
-	config.Timeout, err = requestTimeout, rest.LoadTLSFiles(config)
-	return config, &clientcmdapi.Cluster{
-		Server: given.Server, CertificateAuthorityData: config.CAData, TLSServerName: given.TLSServerName, ProxyURL: given.ProxyURL, InsecureSkipTLSVerify: config.Insecure,
-	}, err
+	defer func() {
+		if err != nil && !existed {
+			err = errors.Join(err, made.revoke(context.WithoutCancel(ctx)))
+		}
+	}()
+	token, err := made.ensure(ctx, j.wide)
+	if err != nil {
+		return err
+	}
+	ownCA := token.Data[corev1.ServiceAccountRootCAKey]
+	if entry.Server = cmp.Or(j.server, entry.Server); entry.InsecureSkipTLSVerify {
+		entry.InsecureSkipTLSVerify, entry.CertificateAuthorityData = false, ownCA
+		cmd.PrintErrln("warning: the kubeconfig skips the check of the server's certificate, so the hub will trust the CA that the cluster has just named")
+	}
+	if isLoopback(entry.Server) {
+		cmd.PrintErrf("warning: %s is a loopback address, which a controller in a pod cannot reach: --server gives another\n", entry.Server)
+	}
+	try := func() error {
+		return cmp.Or(j.fill(secret, name, entry, token), tryCredentials(ctx, secret, made.cluster))
+	}
+	if err = try(); isUntrusted(err) && j.server != "" {
+		// The kubeconfig's CA is that of a proxy, which --server goes round.
+		entry.CertificateAuthorityData, entry.TLSServerName = ownCA, ""
+		err = try()
+	}
+	if isUnreachable(err) && j.server != "" {
+		cmd.PrintErrf("warning: %s cannot be reached from here, so the new credentials are untried: see whether the WorkloadCluster connects\n", entry.Server)
+		return nil
+	}
+	return err
 }
 
 // checkFree reads the Secret of an earlier join into secret, and refuses one that someone else has made.

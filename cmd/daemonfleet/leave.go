@@ -65,7 +65,7 @@ func leave(ctx context.Context, out io.Writer, hub client.Client, key client.Obj
 		return fmt.Errorf("unregistering the cluster: %w", err)
 	}
 	fmt.Fprintln(out, "Waiting for the controller to let go")
-	if err := clusters.Exclusively(ctx, config, func(ctx context.Context) error {
+	if err := clusters.ExclusivelyIn(ctx, config, leaseNamespace(&secret), func(ctx context.Context) error {
 		orphaned, err := member.Orphan(ctx, config, slices.DeleteFunc(rollouts.Items, func(r v1alpha1.ClusterRollout) bool { return r.ClusterKey() != key }))
 		for _, name := range orphaned {
 			fmt.Fprintf(out, "DaemonSet %s now updates itself\n", name)
@@ -74,7 +74,7 @@ func leave(ctx context.Context, out io.Writer, hub client.Client, key client.Obj
 	}); err != nil {
 		return fmt.Errorf("the cluster is unregistered, but its daemons are not all orphaned: run leave again: %w", err)
 	}
-	if err := (account{cluster, secret.Annotations[accountAnnotation]}).revoke(ctx); err != nil {
+	if err := (account{cluster: cluster, name: secret.Annotations[accountAnnotation]}).revoke(ctx); err != nil {
 		return err
 	}
 	for _, object := range []client.Object{&secret, &v1alpha1.WorkloadCluster{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}} {

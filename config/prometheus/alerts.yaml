@@ -1,4 +1,4 @@
-# Example alerts, as a Prometheus rule file.
+# Example alerts, as a Prometheus rule file. They need the scrape to honour our labels, as monitor.yaml does.
 groups:
 - name: daemonfleet
   rules:

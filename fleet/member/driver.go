@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/failures"
@@ -34,7 +35,10 @@ type driver struct {
 	// paused is the cluster's own pause.
 	paused bool
 
-	started, reportedAt time.Time
+	// downtime is that before this driver's first pass, and inherited the deadline that it then found.
+	downtime   downtime
+	inherited  *metav1.Time
+	reportedAt time.Time
 	// obstacle is what the last check of the order ran into.
 	obstacle   obstacle
 	checkedAt  time.Time
@@ -52,10 +56,10 @@ type obstacle struct {
 
 // drive acts on the order, looks at the result, and reports.
 func (d *driver) drive(ctx context.Context, rollout *v1alpha1.ClusterRollout) (time.Duration, error) {
-	if d.started.IsZero() {
-		d.started = d.site.now()
+	if d.downtime.to.IsZero() {
+		d.downtime.to, d.inherited = d.site.now(), rollout.Status.Deadline
 	}
-	seen := observation{paused: d.paused, driverStarted: d.started, window: window.At(rollout.Spec.Calendars, d.site.now())}
+	seen := observation{paused: d.paused, window: window.At(rollout.Spec.Calendars, d.site.now())}
 	if seen.err = d.ship(ctx, rollout, &seen); apierrors.IsConflict(seen.err) {
 		return 0, seen.err
 	}
@@ -68,9 +72,12 @@ func (d *driver) drive(ctx context.Context, rollout *v1alpha1.ClusterRollout) (t
 	} else if err != nil {
 		seen.err = err
 	}
+	if d.inherited != nil && d.inherited.Equal(rollout.Status.Deadline) {
+		seen.downtime = &d.downtime
+	}
 	report, again := newReport(rollout, &seen)
 	if seen.progress != nil {
-		again = soonest(again, d.site.illustrate(ctx, &report, seen.progress), d.confirm(ctx, rollout, &report, seen.progress))
+		again = soonest(again, d.site.illustrate(ctx, &rollout.Spec, &report, seen.progress), d.confirm(ctx, rollout, &report, seen.progress))
 	}
 	if !equality.Semantic.DeepEqual(&report, &rollout.Status) {
 		if wait := reportInterval - seen.now.Sub(d.reportedAt); wait > 0 && !decisive(&report, &rollout.Status) {
@@ -175,7 +182,7 @@ func (d *driver) update(ctx context.Context, rollout *v1alpha1.ClusterRollout, s
 	}
 	ds := snapshot.DaemonSet()
 	seen.progress, seen.content, seen.imprint = new(tracker.Measure(snapshot)), ds.Annotations[v1alpha1.ContentAnnotation], ship.Imprint(ds.Annotations)
-	seen.recheckAfter = soonest(seen.recheckAfter, d.site.explain(ctx, seen.progress))
+	seen.recheckAfter = soonest(seen.recheckAfter, d.site.explain(ctx, order, seen.progress))
 	if seen.content == order.Content {
 		seen.verdict = d.troubles.weigh(rollout, seen, sameTemplate(ds))
 	}

@@ -77,10 +77,21 @@ func (r *reporter) pace(healthy, starved bool) (missed bool) {
 	case progressed || r.Deadline == nil:
 		r.Deadline = stamp(now.Add(patience))
 	}
-	// While no driver ran, nothing could move. Silence alone fails no cluster.
-	wait := maxTime(r.Deadline.Time, r.seen.driverStarted.Add(patience)).Sub(now)
+	wait := r.Deadline.Sub(now)
 	r.again = soonest(r.again, wait)
-	return !healthy && (wait <= 0 || (r.before.Failed && now.After(r.Deadline.Time)))
+	return !healthy && wait <= 0
+}
+
+// downtime is a span in which no driver ran, so that nothing could move. Its start is zero if that is not known.
+type downtime struct{ from, to time.Time }
+
+// postpone returns a deadline that was set before the downtime, with the time that was then left of it.
+func (d downtime) postpone(deadline *metav1.Time, patience time.Duration) *metav1.Time {
+	if deadline == nil || !deadline.After(d.from) {
+		return deadline
+	}
+	resumed := d.to.Add(min(deadline.Sub(d.from), patience))
+	return new(metav1.NewTime(maxTime(deadline.Time, resumed)).Rfc3339Copy())
 }
 
 // heartbeatPoll is how often a canary's Lease is read once its soak is over.

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/reconcilers"
@@ -23,45 +25,57 @@ const (
 // while the container goes on crashing.
 type logTails struct {
 	off  bool
-	read map[crash][]string
+	read map[crash]logTail
 }
 
 type crash struct{ pod, message string }
 
-// attach adds log lines to the reported failures. It makes at most one request,
-// and returns when to come back for the rest.
-func (l *logTails) attach(ctx context.Context, cluster *reconcilers.Cluster, namespace string, reported []v1alpha1.Failure, seen []tracker.Failure, redact func(string) string) (again time.Duration) {
-	kept, asked := map[crash][]string{}, false
+type logTail struct {
+	lines []string
+	// retryAt is set if the log was left unread for a cause that may pass.
+	retryAt time.Time
+}
+
+// attach adds log lines to the reported failures. It reads at most one log, and returns when to come back for the rest.
+func (l *logTails) attach(reported []v1alpha1.Failure, seen []tracker.Failure, read func(tracker.Failure) logTail) (again time.Duration) {
+	kept, asked := map[crash]logTail{}, false
 	for i := range reported {
 		failure := &reported[i]
 		if l.off || failure.ExitCode == nil {
 			continue
 		}
 		key := crash{failure.Pod, failure.Message}
-		lines, known := l.read[key]
-		if !known && asked {
-			again = reportInterval
+		tail, known := l.read[key]
+		if due := !known || (!tail.retryAt.IsZero() && time.Now().After(tail.retryAt)); due && asked {
+			again = soonest(again, reportInterval)
 			continue
+		} else if due {
+			tail, asked = read(seen[slices.IndexFunc(seen, func(f tracker.Failure) bool { return f.Pod == failure.Pod })]), true
 		}
-		if !known {
-			at := slices.IndexFunc(seen, func(f tracker.Failure) bool { return f.Pod == failure.Pod })
-			lines, asked = readTail(ctx, cluster, namespace, seen[at], redact), true
-		}
-		kept[key], failure.Log = lines, lines
+		kept[key], failure.Log, again = tail, tail.lines, soonest(again, time.Until(tail.retryAt))
 	}
 	l.read = kept
 	return again
 }
 
-func readTail(ctx context.Context, cluster *reconcilers.Cluster, namespace string, failure tracker.Failure, redact func(string) string) []string {
+// readTail reads no log before it knows every Secret that the log could show.
+func (s *liveSite) readTail(ctx context.Context, order *v1alpha1.ClusterRolloutSpec, failure tracker.Failure) (tail logTail) {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	lines, err := tracker.LogTail(ctx, cluster, namespace, failure, logLines)
+	err := s.learnSecrets(ctx, order)
+	if err == nil {
+		err = s.secrets.learnFromPod(ctx, s.cluster.Client(), client.ObjectKey{Namespace: s.target.Namespace, Name: failure.Pod}, failure.Container)
+	}
+	if err == nil {
+		tail.lines, err = tracker.LogTail(ctx, s.cluster, s.target.Namespace, failure, logLines)
+	} else if !apierrors.IsForbidden(err) {
+		tail.retryAt = time.Now().Add(recheckInterval)
+	}
 	if err != nil {
-		klog.FromContext(ctx).Info("A failure is reported without its log", "error", reconcilers.PlainText(err.Error(), 1024))
+		klog.FromContext(ctx).Info("A failure is reported without its log", "error", reconcilers.PlainText(s.secrets.redact(err.Error()), 1024))
 	}
-	for i := range lines {
-		lines[i] = reconcilers.PlainText(redact(lines[i]), logLineBytes)
+	for i, line := range tail.lines {
+		tail.lines[i] = reconcilers.PlainText(s.secrets.redact(line), logLineBytes)
 	}
-	return lines
+	return tail
 }

@@ -19,6 +19,9 @@ import (
 
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=list
 
+// registerNodeAnnotation, set to "true" on a Machine, says that its bootstrap provider leaves the Node to us.
+const registerNodeAnnotation = "daemonfleet.io/register-node"
+
 // machines presents one cluster's Cluster API Machines as instances. It reads the hub live.
 type machines struct {
 	hub     client.Reader
@@ -30,6 +33,9 @@ type machine struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
 		ProviderID string `json:"providerID"`
+		Bootstrap  struct {
+			ConfigRef corev1.LocalObjectReference `json:"configRef"`
+		} `json:"bootstrap"`
 	} `json:"spec"`
 	Status struct {
 		NodeRef   corev1.LocalObjectReference `json:"nodeRef"`
@@ -66,6 +72,8 @@ func (m machines) List(ctx context.Context) (instances []nodelifecycle.Instance,
 	return instances, nil
 }
 
+// instance has no name unless the Machine tells its Node's. A guess would make a ghost
+// Node, which takes the provider ID that the real one needs.
 func (m *machine) instance() nodelifecycle.Instance {
 	name := m.Status.NodeRef.Name
 	for _, address := range m.Status.Addresses {
@@ -74,10 +82,15 @@ func (m *machine) instance() nodelifecycle.Instance {
 		}
 	}
 	return nodelifecycle.Instance{
-		Name: cmp.Or(name, m.Metadata.Name), ProviderID: m.Spec.ProviderID, Addresses: m.Status.Addresses,
+		Name: name, ProviderID: m.Spec.ProviderID, Addresses: m.Status.Addresses,
 		Annotations: map[string]string{clusterv1.MachineAnnotation: m.Metadata.Name},
-		Running:     m.Spec.ProviderID != "" && m.Metadata.DeletionTimestamp == nil,
+		Running:     m.Spec.ProviderID != "" && m.Metadata.DeletionTimestamp == nil && !m.registersItself(),
 	}
+}
+
+// registersItself is true under a bootstrap provider, such as kubeadm's, whose job is to have the kubelet join.
+func (m *machine) registersItself() bool {
+	return m.Spec.Bootstrap.ConfigRef.Name != "" && m.Metadata.Annotations[registerNodeAnnotation] != "true"
 }
 
 // Provides goes by Cluster API's own mark, so a node that was joined by hand is safe.

@@ -26,9 +26,11 @@ const controllerPatience = 15 * time.Second
 
 // observation is what one pass of a driver did and saw.
 type observation struct {
-	now, driverStarted time.Time
-	window             window.State
-	paused, removed    bool
+	now             time.Time
+	window          window.State
+	paused, removed bool
+	// downtime is set until a report has made up for it.
+	downtime *downtime
 	// withheld is true if the order was not applied, for a pause or a window.
 	withheld bool
 	// obstacle is what keeps it from being applied, and cleared is true if one has gone.
@@ -156,6 +158,13 @@ func (r *reporter) carryOver() {
 	if stateOf(r.rollout) != "" {
 		r.ClusterRolloutStatus = *r.before
 		r.Failures = nil
+	}
+	switch { // Neither a pause nor silence fails a cluster. One that has failed stays so.
+	case r.Failed:
+	case r.seen.paused:
+		r.Deadline = nil
+	case r.seen.downtime != nil:
+		r.Deadline = r.seen.downtime.postpone(r.Deadline, r.order.ProgressDeadline.Value())
 	}
 	r.ObservedGeneration, r.Turn = r.rollout.Generation, r.order.Turn
 	r.Applied, r.AppliedTime, r.Trusted = cmp.Or(r.before.Applied, r.seen.content), r.before.AppliedTime, r.before.Trusted

@@ -106,7 +106,7 @@ func (r *rollouts) post(rollout *v1alpha1.ClusterRollout) *post {
 	owner := types.NamespacedName{Namespace: rollout.Namespace, Name: rollout.Spec.FleetDaemonSet}
 	target := types.NamespacedName(rollout.Spec.Target)
 	if p := r.drivers[key]; p == nil || p.uid != rollout.UID || p.owner != owner || p.target != target {
-		r.drivers[key] = &post{uid: rollout.UID, owner: owner, target: target, driver: driver{paused: r.connection.Paused, site: &liveSite{
+		r.drivers[key] = &post{uid: rollout.UID, owner: owner, target: target, driver: driver{paused: r.connection.Paused, downtime: downtime{from: r.connection.DownSince}, site: &liveSite{
 			board: r.board, cluster: r.cluster, owner: owner, target: target, logs: logTails{off: r.board.options.OmitFailureLogs},
 			Shipper: ship.New(r.server, r.cluster, owner, rollout.Spec.Target, r.board.options.DriftInterval),
 		}}}

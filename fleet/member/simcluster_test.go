@@ -243,8 +243,10 @@ func (c *simCluster) heartbeat(_ context.Context, node string) (time.Time, error
 	return c.node(node).beat, nil
 }
 
-func (*simCluster) explain(context.Context, *tracker.Progress) time.Duration { return 0 }
+func (*simCluster) explain(context.Context, *v1alpha1.ClusterRolloutSpec, *tracker.Progress) time.Duration {
+	return 0
+}
 
-func (*simCluster) illustrate(context.Context, *v1alpha1.ClusterRolloutStatus, *tracker.Progress) time.Duration {
+func (*simCluster) illustrate(context.Context, *v1alpha1.ClusterRolloutSpec, *v1alpha1.ClusterRolloutStatus, *tracker.Progress) time.Duration {
 	return 0
 }

@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -34,8 +35,8 @@ type site interface {
 	// heartbeat returns a time that changes with each of a node's heartbeats, or zero if it has no Lease.
 	heartbeat(ctx context.Context, node string) (time.Time, error)
 	// explain adds what only a request can tell, and illustrate does so for a report. Both return when to ask again.
-	explain(ctx context.Context, progress *tracker.Progress) time.Duration
-	illustrate(ctx context.Context, status *v1alpha1.ClusterRolloutStatus, progress *tracker.Progress) time.Duration
+	explain(ctx context.Context, order *v1alpha1.ClusterRolloutSpec, progress *tracker.Progress) time.Duration
+	illustrate(ctx context.Context, order *v1alpha1.ClusterRolloutSpec, status *v1alpha1.ClusterRolloutStatus, progress *tracker.Progress) time.Duration
 }
 
 // delivery is an order that has passed its checks.
@@ -108,15 +109,35 @@ func (s *liveSite) heartbeat(ctx context.Context, node string) (time.Time, error
 	return lease.Spec.RenewTime.Time, nil
 }
 
-func (s *liveSite) explain(ctx context.Context, progress *tracker.Progress) time.Duration {
+func (s *liveSite) explain(ctx context.Context, order *v1alpha1.ClusterRolloutSpec, progress *tracker.Progress) (again time.Duration) {
 	if progress.Vacant == 0 {
 		s.vacancies = vacancies{}
-		return 0
+	} else {
+		progress.Failures = append(progress.Failures, s.vacancies.explain(ctx, s.cluster, s.target)...)
+		again = time.Until(s.vacancies.askAt)
 	}
-	progress.Failures = append(progress.Failures, s.vacancies.explain(ctx, s.cluster, s.target)...)
-	return time.Until(s.vacancies.askAt)
+	return soonest(again, s.redactFailures(ctx, order, progress.Failures))
 }
 
-func (s *liveSite) illustrate(ctx context.Context, status *v1alpha1.ClusterRolloutStatus, progress *tracker.Progress) time.Duration {
-	return s.logs.attach(ctx, s.cluster, s.target.Namespace, status.Failures, progress.Failures, s.secrets.redact)
+// redactFailures screens what a kubelet or a webhook has said, which may quote a pod's environment.
+func (s *liveSite) redactFailures(ctx context.Context, order *v1alpha1.ClusterRolloutSpec, failures []tracker.Failure) (again time.Duration) {
+	quotesCluster := func(f tracker.Failure) bool { return f.ExitCode == nil && f.Reason != tracker.NodeLostReason }
+	if order.Revision == "" || !slices.ContainsFunc(failures, quotesCluster) {
+		return 0
+	}
+	err := s.learnSecrets(ctx, order)
+	for i, failure := range failures {
+		switch {
+		case !quotesCluster(failure):
+		case err != nil:
+			failures[i].Message, again = "its message is withheld, since the Secrets that it could show cannot be read: "+err.Error(), recheckInterval
+		default:
+			failures[i].Message = s.secrets.redact(failure.Message)
+		}
+	}
+	return again
+}
+
+func (s *liveSite) illustrate(ctx context.Context, order *v1alpha1.ClusterRolloutSpec, status *v1alpha1.ClusterRolloutStatus, progress *tracker.Progress) time.Duration {
+	return s.logs.attach(status.Failures, progress.Failures, func(failure tracker.Failure) logTail { return s.readTail(ctx, order, failure) })
 }

@@ -1,13 +1,10 @@
 package member
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -40,39 +37,20 @@ func (s *liveSite) source(ctx context.Context, order *v1alpha1.ClusterRolloutSpe
 		source.Secrets[int32(i)] = contents
 		s.secrets.learn(contents)
 	}
+	s.secrets.learnedFor = secretsOf(order)
 	return source, nil
 }
 
-// minSecretBytes keeps a value such as "1" from blanking out every message.
-const minSecretBytes = 4
-
-// redactor keeps the values of shipped Secrets out of what we report. A container
-// that crashes often prints its configuration.
-type redactor struct{ values []string }
-
-func (r *redactor) learn(secret *corev1.Secret) {
-	for _, value := range secret.Data {
-		forms := append(bytes.Split(value, []byte("\n")), base64.StdEncoding.AppendEncode(nil, value))
-		for _, form := range forms {
-			if text := string(bytes.TrimSpace(form)); len(value) >= minSecretBytes && len(text) >= minSecretBytes && !slices.Contains(r.values, text) {
-				r.values = append(r.values, text)
-			}
-		}
-	}
-	// Longest first, or a value that holds another would be left in part.
-	slices.SortFunc(r.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+// secretsOf changes whenever the Secrets that an order ships may have.
+func secretsOf(order *v1alpha1.ClusterRolloutSpec) string {
+	return fmt.Sprintln(order.Revision, order.SecretsVersion, order.Tailoring.Secrets)
 }
 
-func (r *redactor) redact(text string) string {
-	for _, value := range r.values {
-		text = strings.ReplaceAll(text, value, "[redacted]")
+// learnSecrets reads the order's Secrets, unless shipping it has. A paused driver ships nothing, and still reports.
+func (s *liveSite) learnSecrets(ctx context.Context, order *v1alpha1.ClusterRolloutSpec) error {
+	if s.secrets.learnedFor == secretsOf(order) {
+		return nil
 	}
-	return text
-}
-
-func (r *redactor) redactError(err error) error {
-	if refusal, refused := errors.AsType[*ship.Refusal](err); refused {
-		return &ship.Refusal{Reason: refusal.Reason, Message: r.redact(refusal.Message), Forbidden: refusal.Forbidden}
-	}
+	_, err := s.source(ctx, order)
 	return err
 }

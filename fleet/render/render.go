@@ -60,8 +60,7 @@ func Render(revision *Revision, in Input) (*Objects, error) {
 	o := &Objects{DaemonSet: drafts[0].Unstructured}
 	for i, d := range drafts {
 		what := d.GetKind() + " " + d.GetName()
-		_, err := replaceStrings(d.Object, func(text string) (string, error) { return substitute(text, lookUp(in.Tailoring.Values)) })
-		if err = cmp.Or(err, check(d.Unstructured)); err != nil {
+		if err := cmp.Or(fillIn(d.Object, in.Tailoring.Values), check(d.Unstructured)); err != nil {
 			return nil, fmt.Errorf("%s: %w", what, err)
 		}
 		if Clean(d.Unstructured); i > 0 {
@@ -154,9 +153,11 @@ func (o *Objects) addConfig(revision *Revision, in Input) error {
 	for i, secret := range revision.Secrets {
 		if source := in.Secrets[int32(i)]; slices.Contains(in.Tailoring.Secrets, int32(i)) {
 			source = cmp.Or(source, &corev1.Secret{})
-			content, err := recode[map[string]any](corev1.Secret{Type: source.Type, Data: source.Data})
-			if err != nil {
-				return err
+			content, err := recode[map[string]any](corev1.Secret{
+				ObjectMeta: metav1.ObjectMeta{Labels: secret.Labels, Annotations: secret.Annotations}, Type: source.Type, Data: source.Data,
+			})
+			if err = cmp.Or(err, fillIn(content["metadata"], in.Tailoring.Values)); err != nil {
+				return fmt.Errorf("secretRef %s: %w", secret.Source, err)
 			}
 			add("Secret", secret.Namespace, secret.Name, content, secret.Digest)
 		}

@@ -39,6 +39,9 @@ type Secret struct {
 	Selector  metav1.LabelSelector `json:"selector,omitzero"`
 	// Digest names its contents. It is empty under Immediate rotation.
 	Digest string `json:"digest,omitempty"`
+	// Labels and Annotations are those that it gets in the clusters.
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // Override is the part of an override that ships.

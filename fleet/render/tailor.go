@@ -73,7 +73,11 @@ func NewTailor(revision *Revision) (_ *Tailor, err error) {
 		}
 	}
 	for _, secret := range revision.Secrets {
-		p, err := newPiece([]string{secret.Source, secret.Namespace, secret.Name, secret.Digest}, &secret.Selector)
+		content := []string{secret.Source, secret.Namespace, secret.Name, secret.Digest}
+		if len(secret.Labels)+len(secret.Annotations) > 0 { // Without any, the digest must stay what it has always been.
+			content = append(content, fmt.Sprintf("%q %q", secret.Labels, secret.Annotations))
+		}
+		p, err := newPiece(content, &secret.Selector)
 		if t.secrets = append(t.secrets, p); err != nil {
 			return nil, fmt.Errorf("the clusterSelector of secretRef %s: %w", secret.Source, err)
 		}

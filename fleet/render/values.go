@@ -36,6 +36,12 @@ func substitute(text string, value func(key string) (string, error)) (string, er
 	}
 }
 
+// fillIn replaces the placeholders in a JSON object with a cluster's values.
+func fillIn(object any, values map[string]string) error {
+	_, err := replaceStrings(object, func(text string) (string, error) { return substitute(text, lookUp(values)) })
+	return err
+}
+
 func lookUp(values map[string]string) func(string) (string, error) {
 	return func(key string) (string, error) {
 		if value, known := values[key]; known {

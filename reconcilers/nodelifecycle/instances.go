@@ -36,13 +36,13 @@ var (
 
 // Instance is a machine that is, or should become, a Node.
 type Instance struct {
-	// Name is that of its Node, in any letter case.
+	// Name is that of its Node, in any letter case. Without one it gets no Node, and is known by ProviderID alone.
 	Name       string
 	ProviderID string
 	Addresses  []corev1.NodeAddress
 	// Annotations are put on a Node that is registered for it.
 	Annotations map[string]string
-	// Running is false for an instance that is being made or removed. It gets no Node, and loses none.
+	// Running is false for an instance that is being made or removed, or registers itself. It gets no Node, and loses none.
 	Running bool
 }
 
@@ -118,7 +118,7 @@ func compare(instances []Instance, nodes []*corev1.Node) (missing []Instance, or
 	}
 	for _, instance := range instances {
 		instance.Name = strings.ToLower(instance.Name)
-		known := []string{instance.Name, cmp.Or(instance.ProviderID, instance.Name)}
+		known := []string{cmp.Or(instance.Name, instance.ProviderID), cmp.Or(instance.ProviderID, instance.Name)}
 		if ofInstances.Insert(known...); instance.Running && !ofNodes.HasAny(known...) {
 			missing = append(missing, instance)
 		}
@@ -131,6 +131,9 @@ func compare(instances []Instance, nodes []*corev1.Node) (missing []Instance, or
 }
 
 func (s *syncer) register(ctx context.Context, instance Instance) error {
+	if instance.Name == "" {
+		return fmt.Errorf("no host name is known for instance %s: have its provider report one, or its kubelet register it", instance.ProviderID)
+	}
 	addresses := slices.Clone(instance.Addresses)
 	isIP := func(a corev1.NodeAddress) bool { _, err := netip.ParseAddr(a.Address); return err == nil }
 	if !slices.ContainsFunc(addresses, isIP) {

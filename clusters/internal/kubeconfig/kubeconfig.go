@@ -7,9 +7,12 @@
 package kubeconfig
 
 import (
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -85,10 +88,30 @@ func currentContext(file *clientcmdapi.Config) (string, *clientcmdapi.Context, e
 	return name, file.Contexts[name], nil
 }
 
-// Redact removes the configuration's credentials from text. Servers and proxies
-// sometimes echo a request's headers in their errors.
-func Redact(config *rest.Config, text string) string {
-	for _, secret := range []string{config.BearerToken, config.Password, basicAuth(config)} {
+// DigestWithoutToken is the same for two results of Load that differ in nothing but their bearer token.
+func DigestWithoutToken(config *rest.Config) [sha256.Size]byte {
+	var proxy *url.URL
+	if config.Proxy != nil {
+		proxy, _ = config.Proxy(nil) // It is a constant.
+	}
+	digest := sha256.New()
+	_ = json.NewEncoder(digest).Encode(struct { // All of it has been decoded from JSON.
+		Host, Proxy, Username, Password string
+		TLS                             rest.TLSClientConfig
+		Impersonate                     rest.ImpersonationConfig
+		Exec                            *clientcmdapi.ExecConfig
+		HasToken, DisableCompression    bool
+	}{
+		config.Host, fmt.Sprint(proxy), config.Username, config.Password, config.TLSClientConfig, config.Impersonate, config.ExecProvider,
+		config.BearerToken != "", config.DisableCompression,
+	})
+	return [sha256.Size]byte(digest.Sum(nil))
+}
+
+// Redact removes the configuration's credentials from text, and the tokens that have replaced
+// its own. Servers and proxies sometimes echo a request's headers in their errors.
+func Redact(config *rest.Config, text string, tokens ...string) string {
+	for _, secret := range append([]string{config.BearerToken, config.Password, basicAuth(config)}, tokens...) {
 		if secret != "" {
 			text = strings.ReplaceAll(text, secret, "[redacted]")
 		}

@@ -17,27 +17,46 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 )
 
 // The Lease in each workload cluster.
 const (
-	Namespace = metav1.NamespaceSystem
-	Name      = "daemonfleet"
+	DefaultNamespace = metav1.NamespaceSystem
+	Name             = "daemonfleet"
 )
 
-// errLost means that the Lease was deleted or replaced while we held it.
-var errLost = errors.New("the Lease " + Namespace + "/" + Name + " was deleted or replaced")
+var (
+	// errLost means that the Lease was deleted or replaced while we held it.
+	errLost = errors.New("the Lease " + Name + " was deleted or replaced")
+	// ErrDefaultNamespace comes with a refusal to write there, which another namespace might not meet.
+	ErrDefaultNamespace = errors.New("writing the Lease " + DefaultNamespace + "/" + Name)
+)
 
 // HeldError means that another writer holds the Lease.
 type HeldError struct {
-	Holder string
+	Namespace, Holder string
 	// Remaining is how long until it lapses, unless it is renewed.
 	Remaining time.Duration
 }
 
 func (e *HeldError) Error() string {
-	return fmt.Sprintf("the Lease %s/%s is held by %q", Namespace, Name, e.Holder)
+	return fmt.Sprintf("the Lease %s/%s is held by %q", e.Namespace, Name, e.Holder)
+}
+
+// Client reaches a cluster's Leases, and the namespaces that they are in.
+type Client struct {
+	Core         corev1client.CoreV1Interface
+	coordination coordinationclient.CoordinationV1Interface
+}
+
+// NewClient makes no request.
+func NewClient(config *rest.Config) (Client, error) {
+	core, coreErr := corev1client.NewForConfig(config)
+	coordination, coordinationErr := coordinationclient.NewForConfig(config)
+	return Client{core, coordination}, errors.Join(coreErr, coordinationErr)
 }
 
 // Holder competes for the Lease of one cluster.
@@ -46,16 +65,22 @@ func (e *HeldError) Error() string {
 // which leaves the last third for requests in flight. Only our own clock is used:
 // another's Lease lapses when we have seen it stand still for its duration.
 //
-// Valid and LastRenewed may be called at any time, the others one after another.
+// Valid, LastRenewed and LastGood may be called at any time, the others one after another.
 type Holder struct {
-	Identity string
-	Duration time.Duration
+	Namespace, Identity string
+	Duration            time.Duration
 
 	held    *coordinationv1.Lease
 	renewed atomic.Pointer[time.Time] // when the last successful write was sent
 
-	rivalVersion string
-	rivalSince   time.Time
+	rivals  map[string]sighting // by namespace
+	vacated time.Time
+}
+
+// sighting is when we first saw a version of another's Lease.
+type sighting struct {
+	version string
+	at      time.Time
 }
 
 // Valid reports whether we may write to the cluster at this instant.
@@ -68,30 +93,76 @@ func (h *Holder) validUntil() time.Time {
 	return ptr.Deref(h.renewed.Load(), time.Time{}).Add(h.Duration * 2 / 3)
 }
 
+// LastGood returns the last moment at which the cluster is known to have been ours.
+func (h *Holder) LastGood() time.Time {
+	if h.Valid() {
+		return time.Now()
+	}
+	return ptr.Deref(h.renewed.Load(), time.Time{})
+}
+
+// Vacated returns when the last other holder was heard from, by its own clock, or zero.
+func (h *Holder) Vacated() time.Time { return h.vacated }
+
 // Acquire takes the Lease, or returns a *HeldError.
-func (h *Holder) Acquire(ctx context.Context, leases coordinationclient.LeaseInterface) error {
+func (h *Holder) Acquire(ctx context.Context, c Client) error {
+	if err := h.markNamespace(ctx, c); err != nil {
+		return err
+	}
+	// The first look keeps us from disturbing a writer that is at work. The second is the one that excludes.
+	if err := h.checkElsewhere(ctx, c); err != nil {
+		return err
+	}
+	if err := h.take(ctx, c.coordination.Leases(h.Namespace)); err != nil {
+		return err
+	}
+	err := h.checkElsewhere(ctx, c)
+	if err != nil {
+		_ = h.Release(ctx, c) // Otherwise it lapses.
+	}
+	return err
+}
+
+func (h *Holder) take(ctx context.Context, leases coordinationclient.LeaseInterface) error {
 	lease, err := leases.Get(ctx, Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		lease, err = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: Name}}, nil
+		lease, err = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: Name}}, nil
 	}
 	if err != nil {
 		return err
 	}
-	if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); holder != h.Identity {
-		if lease.ResourceVersion != h.rivalVersion {
-			h.rivalVersion, h.rivalSince = lease.ResourceVersion, time.Now()
-		}
-		duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-		if remaining := duration - time.Since(h.rivalSince); holder != "" && remaining > 0 {
-			return &HeldError{Holder: holder, Remaining: remaining}
-		}
-		lease.Spec.AcquireTime = new(metav1.NowMicro())
+	if err := h.heldByAnother(lease); err != nil {
+		return err
 	}
-	err = h.write(ctx, leases, lease)
-	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return h.Acquire(ctx, leases) // Someone was quicker: find out who.
+	if ptr.Deref(lease.Spec.HolderIdentity, "") != h.Identity {
+		h.vacated, lease.Spec.AcquireTime = ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time, new(metav1.NowMicro())
+	}
+	switch err = h.write(ctx, leases, lease); {
+	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
+		return h.take(ctx, leases) // Someone was quicker: find out who.
+	case apierrors.IsForbidden(err) && h.Namespace == DefaultNamespace:
+		return fmt.Errorf("%w: %w", ErrDefaultNamespace, err)
 	}
 	return err
+}
+
+// heldByAnother returns a *HeldError unless the Lease is free, ours, or has stood still for its duration.
+func (h *Holder) heldByAnother(lease *coordinationv1.Lease) error {
+	holder := ptr.Deref(lease.Spec.HolderIdentity, "")
+	if holder == "" || holder == h.Identity {
+		return nil
+	}
+	if h.rivals == nil {
+		h.rivals = map[string]sighting{}
+	}
+	if h.rivals[lease.Namespace].version != lease.ResourceVersion {
+		h.rivals[lease.Namespace] = sighting{lease.ResourceVersion, time.Now()}
+	}
+	duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+	if remaining := duration - time.Since(h.rivals[lease.Namespace].at); remaining > 0 {
+		return &HeldError{Namespace: lease.Namespace, Holder: holder, Remaining: remaining}
+	}
+	return nil
 }
 
 func (h *Holder) write(ctx context.Context, leases coordinationclient.LeaseInterface, lease *coordinationv1.Lease) (err error) {
@@ -112,7 +183,7 @@ func (h *Holder) write(ctx context.Context, leases coordinationclient.LeaseInter
 }
 
 // Keep renews the Lease until ctx ends, or returns why it could not.
-func (h *Holder) Keep(ctx context.Context, leases coordinationclient.LeaseInterface) error {
+func (h *Holder) Keep(ctx context.Context, c Client) error {
 	wait := h.Duration / 3
 	for {
 		select {
@@ -120,7 +191,7 @@ func (h *Holder) Keep(ctx context.Context, leases coordinationclient.LeaseInterf
 			return nil
 		case <-time.After(wait):
 		}
-		err := h.renew(ctx, leases)
+		err := h.renew(ctx, c)
 		_, taken := errors.AsType[*HeldError](err)
 		switch wait = h.Duration / 30; {
 		case err == nil || ctx.Err() != nil:
@@ -131,9 +202,15 @@ func (h *Holder) Keep(ctx context.Context, leases coordinationclient.LeaseInterf
 	}
 }
 
-func (h *Holder) renew(ctx context.Context, leases coordinationclient.LeaseInterface) error {
+func (h *Holder) renew(ctx context.Context, c Client) error {
 	ctx, cancel := context.WithDeadline(ctx, h.validUntil())
 	defer cancel()
+	if h.Namespace != DefaultNamespace { // A writer there may be unable to see us.
+		if err := h.checkElsewhere(ctx, c); err != nil {
+			return err
+		}
+	}
+	leases := c.coordination.Leases(h.Namespace)
 	err := h.write(ctx, leases, h.held)
 	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 		return err
@@ -146,18 +223,19 @@ func (h *Holder) renew(ctx context.Context, leases coordinationclient.LeaseInter
 	case err != nil:
 		return err
 	case ptr.Deref(lease.Spec.HolderIdentity, "") != h.Identity:
-		return &HeldError{Holder: ptr.Deref(lease.Spec.HolderIdentity, "")}
+		return &HeldError{Namespace: h.Namespace, Holder: ptr.Deref(lease.Spec.HolderIdentity, "")}
 	}
 	return h.write(ctx, leases, lease)
 }
 
 // Release lets the next writer start at once. Call it only after all writing has stopped.
-func (h *Holder) Release(ctx context.Context, leases coordinationclient.LeaseInterface) error {
+func (h *Holder) Release(ctx context.Context, c Client) error {
+	leases := c.coordination.Leases(h.Namespace)
 	lease, err := leases.Get(ctx, Name, metav1.GetOptions{})
 	if err != nil || ptr.Deref(lease.Spec.HolderIdentity, "") != h.Identity {
 		return err
 	}
-	lease.Spec.HolderIdentity = nil
+	lease.Spec.HolderIdentity, lease.Spec.RenewTime = nil, new(metav1.NowMicro())
 	_, err = leases.Update(ctx, lease, metav1.UpdateOptions{})
 	return err
 }

@@ -21,9 +21,9 @@ type Link struct {
 	close           context.CancelFunc
 }
 
-// Open prepares a link. It dials nothing until a request is made. The user agent
-// tells replicas apart in the cluster's audit log.
-func Open(config *rest.Config, userAgent string) (*Link, error) {
+// Open prepares a link. It dials nothing until a request is made. The token takes the place
+// of the configuration's, and the user agent tells replicas apart in the cluster's audit log.
+func Open(config *rest.Config, token *Token, userAgent string) (*Link, error) {
 	settings, err := config.TransportConfig()
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func Open(config *rest.Config, userAgent string) (*Link, error) {
 	if config.ExecProvider != nil {
 		wrapped = abandonable(wrapped)
 	}
-	return &Link{host: config.Host, userAgent: userAgent, transport: wrapped, close: closeAll}, nil
+	return &Link{host: config.Host, userAgent: userAgent, transport: token.authorize(wrapped), close: closeAll}, nil
 }
 
 // Close closes every socket, those still being dialled too.

@@ -13,7 +13,7 @@ import (
 func TestAGuardStopsWritesButNotReads(t *testing.T) {
 	var arrived []string
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { arrived = append(arrived, r.Method) }))
-	wire, err := Open(&rest.Config{Host: server.URL}, "test")
+	wire, err := Open(&rest.Config{Host: server.URL}, NewToken(""), "test")
 	if err != nil {
 		t.Fatal(err)
 	}

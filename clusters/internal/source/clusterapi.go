@@ -3,11 +3,13 @@ package source
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
@@ -30,6 +32,8 @@ var clusterResources = []schema.GroupVersionResource{
 type clusterAPI struct {
 	client dynamic.Interface
 	feed   feed[*unstructured.Unstructured]
+	// wasMissing is true if the last watch found no CRD.
+	wasMissing atomic.Bool
 }
 
 // inServedVersion makes a request in each version until one is found.
@@ -57,37 +61,44 @@ func (c *clusterAPI) watch(ctx context.Context, options metav1.ListOptions) (wat
 		return r.Watch(ctx, options)
 	})
 	if !apierrors.IsNotFound(err) {
+		if err == nil && c.wasMissing.Swap(false) {
+			c.feed.healthChanged() // From now on, a Secret needs its Cluster.
+		}
 		return watcher, err
 	}
+	c.wasMissing.Store(true)
 	idle := watch.NewRaceFreeFake()
 	time.AfterFunc(crdPollInterval, idle.Stop)
 	return idle, nil
 }
 
-// get returns the Cluster of that name, or nil. Absence is checked with the server,
-// since a Cluster that we have not seen yet may be paused.
-func (c *clusterAPI) get(ctx context.Context, key client.ObjectKey) (*clusterv1.Cluster, error) {
+// get returns the Cluster of that name or nil, and whether the hub serves that kind. Absence
+// is checked with the server, since a Cluster that we have not seen yet may be paused.
+func (c *clusterAPI) get(ctx context.Context, key client.ObjectKey) (_ *clusterv1.Cluster, served bool, err error) {
 	if err := c.feed.health(); err != nil {
-		return nil, fmt.Errorf("watching Cluster API's Clusters: %w", err)
+		return nil, false, fmt.Errorf("watching Cluster API's Clusters: %w", err)
 	}
 	object, found := c.feed.get(key)
 	if !found {
-		var err error
-		object, err = inServedVersion(c, func(r dynamic.NamespaceableResourceInterface) (*unstructured.Unstructured, error) {
-			return r.Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+		list, err := inServedVersion(c, func(r dynamic.NamespaceableResourceInterface) (*unstructured.UnstructuredList, error) {
+			return r.Namespace(key.Namespace).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, key.Name).String()})
 		})
-		if apierrors.IsNotFound(err) {
-			return nil, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("reading Cluster %s: %w", key, err)
+		switch {
+		case apierrors.IsNotFound(err):
+			return nil, false, nil
+		case err != nil:
+			return nil, false, fmt.Errorf("reading Cluster %s: %w", key, err)
+		case len(list.Items) == 0:
+			return nil, true, nil
 		}
+		object = &list.Items[0]
 		trimCluster(object)
 	}
 	var cluster clusterv1.Cluster
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &cluster); err != nil {
-		return nil, fmt.Errorf("reading Cluster %s: %w", key, err)
+		return nil, true, fmt.Errorf("reading Cluster %s: %w", key, err)
 	}
-	return &cluster, nil
+	return &cluster, true, nil
 }
 
 func trimCluster(object *unstructured.Unstructured) {

@@ -17,9 +17,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/daemonfleet/daemonfleet/internal/copies"
 )
 
 // Finder answers what the hub holds about a cluster name.
@@ -101,16 +102,29 @@ func (f *Finder) Find(ctx context.Context, key client.ObjectKey) (*Source, error
 		return nil, nil
 	}
 	slices.SortFunc(claims, oldestFirst)
-	var cluster *clusterv1.Cluster
-	if f.kinds.fromClusterAPI(claims[0]) {
-		var err error
-		if cluster, err = f.clusterAPI.get(ctx, key); err != nil {
-			return nil, err
-		}
+	source, err := f.describe(ctx, key, claims[0])
+	if err != nil || len(claims) == 1 {
+		return source, err
 	}
-	source := f.kinds.newSource(claims[0], cluster)
-	if len(claims) > 1 {
-		source.Shadowed = claims[1].Name
+	if source.withoutCluster {
+		return f.describe(ctx, key, claims[1])
+	}
+	source.Shadowed = claims[1].Name
+	return source, nil
+}
+
+func (f *Finder) describe(ctx context.Context, key client.ObjectKey, s *metav1.PartialObjectMetadata) (*Source, error) {
+	if !f.kinds.fromClusterAPI(s) {
+		return f.kinds.newSource(s, nil), nil
+	}
+	cluster, served, err := f.clusterAPI.get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	// Providers label other kubeconfigs likewise, as that for AWS does with <cluster>-user-kubeconfig.
+	source := f.kinds.newSource(s, cluster)
+	if source.withoutCluster = served && cluster == nil && !f.kinds.labelled(s); source.withoutCluster {
+		source.Unused = fmt.Sprintf("Secret %s is labelled for the Cluster API Cluster %s, which does not exist", s.Name, key.Name)
 	}
 	return source, nil
 }
@@ -128,7 +142,7 @@ func (f *Finder) trimSecret(s *metav1.PartialObjectMetadata) {
 		s.ObjectMeta = metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, ResourceVersion: s.ResourceVersion}
 	}
 	s.ManagedFields = nil
-	dropCopies(s.Annotations)
+	copies.Drop(s.Annotations)
 }
 
 func (f *Finder) secretChanged(s *metav1.PartialObjectMetadata) {

@@ -3,10 +3,8 @@ package source
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -14,18 +12,10 @@ import (
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/clusters/internal/kubeconfig"
+	"github.com/daemonfleet/daemonfleet/internal/copies"
 )
 
 const multiclusterRuntimeLabel = "sigs.k8s.io/multicluster-runtime-kubeconfig"
-
-// copiesOfTheObject are annotations in which tools keep a whole Secret, data and all.
-var copiesOfTheObject = []string{
-	corev1.LastAppliedConfigAnnotation,
-	"kapp.k14s.io/original",
-	"kapp.k14s.io/original-diff",
-	"objectset.rio.cattle.io/applied",
-	"banzaicloud.com/last-applied",
-}
 
 // Kinds says which kinds of Secret are discovered.
 type Kinds struct {
@@ -45,9 +35,12 @@ type Source struct {
 
 	Labels      map[string]string
 	Annotations map[string]string
-	// Paused and Deleting are the state of the Cluster API Cluster, if there is one.
-	Paused   bool
-	Deleting bool
+	// Paused is the state of the Cluster API Cluster, if there is one.
+	Paused bool
+	// Unused, if set, says why the Secret stands for no cluster after all.
+	Unused string
+
+	withoutCluster bool
 }
 
 func (k Kinds) fromClusterAPI(s metav1.Object) bool {
@@ -55,11 +48,13 @@ func (k Kinds) fromClusterAPI(s metav1.Object) bool {
 	return k.ClusterAPI && cluster != "" && s.GetName() == secret.Name(cluster, secret.Kubeconfig)
 }
 
+func (k Kinds) labelled(s metav1.Object) bool {
+	return k.Kubeconfig && (s.GetLabels()[v1alpha1.ClusterLabel] == "true" || s.GetLabels()[multiclusterRuntimeLabel] == "true")
+}
+
 // clusterName returns the cluster that a Secret stands for, or "".
 func (k Kinds) clusterName(s metav1.Object) string {
-	labels := s.GetLabels()
-	labelled := labels[v1alpha1.ClusterLabel] == "true" || labels[multiclusterRuntimeLabel] == "true"
-	if !k.fromClusterAPI(s) && (!k.Kubeconfig || !labelled) {
+	if !k.fromClusterAPI(s) && !k.labelled(s) {
 		return ""
 	}
 	if name := strings.TrimSuffix(s.GetName(), "-"+string(secret.Kubeconfig)); !strings.HasSuffix(name, "-") {
@@ -89,13 +84,11 @@ func (k Kinds) newSource(s *metav1.PartialObjectMetadata, cluster *clusterv1.Clu
 		maps.Copy(source.Annotations, cluster.Annotations)
 		_, annotated := cluster.Annotations[clusterv1.PausedAnnotation]
 		source.Paused = annotated || ptr.Deref(cluster.Spec.Paused, false)
-		source.Deleting = cluster.DeletionTimestamp != nil
+		if cluster.DeletionTimestamp != nil {
+			source.Unused = "the Cluster API Cluster is being deleted, so its Secret is no longer used"
+		}
 	}
-	dropCopies(source.Annotations)
+	copies.Drop(source.Annotations)
 	source.Labels[v1alpha1.ClusterNameLabel] = v1alpha1.ClusterNameLabelValue(k.clusterName(s))
 	return source
-}
-
-func dropCopies(annotations map[string]string) {
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return slices.Contains(copiesOfTheObject, key) })
 }

@@ -481,11 +481,14 @@ spec:
                       MaxSurge is how many nodes may run an old and a new pod at once. If it is
                       set, no pod goes before its successor is available, and MaxUnavailable is not used.
                     maxLength: 4
+                    pattern: ^[0-9]+%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000, or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                      rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 :
+                        self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                        && !self.startsWith(''0''))'
                   maxUnavailable:
                     anyOf:
                     - type: integer
@@ -495,11 +498,14 @@ spec:
                       MaxUnavailable is how many of a cluster's nodes may be without an available
                       pod: a number, or a percentage of those that should run one, rounded up.
                     maxLength: 4
+                    pattern: ^[0-9]+%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000, or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                      rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 :
+                        self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                        && !self.startsWith(''0''))'
                   strategy:
                     default: Auto
                     description: Strategy is the way in which pods are replaced.

@@ -268,7 +268,10 @@ spec:
             - daemonSetRef
             type: object
           status:
-            description: DaemonClaimStatus says where a claim is served.
+            default:
+              observedGeneration: -1
+            description: The default keeps kstatus from taking a new object for a
+              finished one.
             properties:
               clusters:
                 description: Clusters is how many clusters the claim selects.

@@ -216,11 +216,16 @@ spec:
                         description: Labels are put on the DaemonSet.
                         type: object
                       name:
-                        description: Name defaults to the FleetDaemonSet's.
+                        description: Name defaults to the FleetDaemonSet's. It has
+                          at most 242 characters.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                         x-kubernetes-validations:
+                        - message: must be at most 242 characters, or Kubernetes cannot
+                            name the DaemonSet's revisions and makes no pods
+                          optionalOldSelf: true
+                          rule: oldSelf.hasValue() || size(self) <= 242
                         - message: 'must not change: create another FleetDaemonSet
                             to rename a daemon'
                           rule: self == oldSelf
@@ -419,24 +424,28 @@ spec:
                           - type: string
                           description: MaxSurge is as in Update.
                           maxLength: 4
+                          pattern: ^[0-9]+%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 1 to 1000000, or a percentage
                               from 1% to 100%
-                            rule: 'type(self) == int ? self >= 1 && self <= 1000000
-                              : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                            rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
+                              : self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                              && !self.startsWith(''0''))'
                         maxUnavailable:
                           anyOf:
                           - type: integer
                           - type: string
                           description: MaxUnavailable is as in Update.
                           maxLength: 4
+                          pattern: ^[0-9]+%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 1 to 1000000, or a percentage
                               from 1% to 100%
-                            rule: 'type(self) == int ? self >= 1 && self <= 1000000
-                              : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                            rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
+                              : self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                              && !self.startsWith(''0''))'
                         strategy:
                           description: Strategy is as in Update.
                           enum:
@@ -522,11 +531,14 @@ spec:
                       MaxConcurrentClusters is how many clusters may update at once: a number, or
                       a percentage of those selected, rounded up.
                     maxLength: 4
+                    pattern: ^[0-9]+%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000, or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                      rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 :
+                        self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                        && !self.startsWith(''0''))'
                   maxFailedClusters:
                     anyOf:
                     - type: integer
@@ -534,11 +546,14 @@ spec:
                     default: 2%
                     description: MaxFailedClusters is the same for clusters.
                     maxLength: 4
+                    pattern: ^[0-9]+%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 0 to 1000000, or a percentage
                         up to 100%
-                      rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                      rule: 'type(self) in [int] ? self >= 0 && self <= 1000000 :
+                        self in [''0%'', ''100%''] || (size(self) <= 3 && self.endsWith(''%'')
+                        && !self.startsWith(''0''))'
                   maxFailedNodes:
                     anyOf:
                     - type: integer
@@ -548,11 +563,14 @@ spec:
                       MaxFailedNodes is how many nodes may fail without stopping the rollout: a
                       number, or a percentage of those touched so far, rounded down.
                     maxLength: 4
+                    pattern: ^[0-9]+%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 0 to 1000000, or a percentage
                         up to 100%
-                      rule: 'type(self) == int ? self >= 0 && self <= 1000000 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                      rule: 'type(self) in [int] ? self >= 0 && self <= 1000000 :
+                        self in [''0%'', ''100%''] || (size(self) <= 3 && self.endsWith(''%'')
+                        && !self.startsWith(''0''))'
                   maxUnavailableNodes:
                     anyOf:
                     - type: integer
@@ -561,11 +579,14 @@ spec:
                       MaxUnavailableNodes is how many nodes may be down for the update across the
                       fleet: a number, or a percentage of all, rounded up. By default only each cluster's budget binds.
                     maxLength: 4
+                    pattern: ^[0-9]+%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000, or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                      rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 :
+                        self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                        && !self.startsWith(''0''))'
                   onFailure:
                     default: Rollback
                     description: OnFailure says what follows when either limit is
@@ -666,12 +687,14 @@ spec:
                           description: MaxConcurrentClusters replaces the rollout's.
                             A percentage is of this stage.
                           maxLength: 4
+                          pattern: ^[0-9]+%$
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
                           - message: must be a number from 1 to 1000000, or a percentage
                               from 1% to 100%
-                            rule: 'type(self) == int ? self >= 1 && self <= 1000000
-                              : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                            rule: 'type(self) in [int] ? self >= 1 && self <= 1000000
+                              : self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                              && !self.startsWith(''0''))'
                         name:
                           description: Name appears in status and in approvals.
                           maxLength: 63
@@ -762,6 +785,18 @@ spec:
                       - Revision
                       - Immediate
                       type: string
+                    targetAnnotations:
+                      additionalProperties:
+                        type: string
+                      description: TargetAnnotations are put on the Secret in the
+                        clusters. The annotations that it has at the hub are not.
+                      type: object
+                    targetLabels:
+                      additionalProperties:
+                        type: string
+                      description: TargetLabels are put on the Secret in the clusters.
+                        The labels that it has at the hub are not.
+                      type: object
                     targetName:
                       description: |-
                         TargetName is its name in the clusters. It defaults to Name. Of several
@@ -798,11 +833,14 @@ spec:
                       MaxSurge is how many nodes may run an old and a new pod at once. If it is
                       set, no pod goes before its successor is available, and MaxUnavailable is not used.
                     maxLength: 4
+                    pattern: ^[0-9]+%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000, or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                      rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 :
+                        self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                        && !self.startsWith(''0''))'
                   maxUnavailable:
                     anyOf:
                     - type: integer
@@ -812,11 +850,14 @@ spec:
                       MaxUnavailable is how many of a cluster's nodes may be without an available
                       pod: a number, or a percentage of those that should run one, rounded up.
                     maxLength: 4
+                    pattern: ^[0-9]+%$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be a number from 1 to 1000000, or a percentage
                         from 1% to 100%
-                      rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                      rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 :
+                        self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')
+                        && !self.startsWith(''0''))'
                   strategy:
                     default: Auto
                     description: Strategy is the way in which pods are replaced.

@@ -222,8 +222,9 @@ spec:
                           Ready and whose Machine is gone. The default is false.
                         type: boolean
                       register:
-                        description: Register creates a Node for each provisioned
-                          Machine that has none. The default is false.
+                        description: |-
+                          Register creates a Node, named by the Hostname address, for each provisioned Machine
+                          that has none and whose kubelet does not register itself. The default is false.
                         type: boolean
                       registerRetries:
                         description: RegisterRetries is how often a failed registration
@@ -264,7 +265,7 @@ spec:
                           x-kubernetes-validations:
                           - message: must be a range such as 10.244.0.0/16 or fd00:10::/56,
                               with no host bits set
-                            rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                            rule: isCIDR(self) && cidr(self) in [cidr(self).masked()]
                         maxItems: 2
                         type: array
                         x-kubernetes-list-type: atomic
@@ -327,8 +328,10 @@ spec:
                 <= self.nodes.podCIDRs.maskSizeIPv6 : !has(self.nodes.podCIDRs.maskSizeIPv4)
                 || cidr(c).prefixLength() <= self.nodes.podCIDRs.maskSizeIPv4))'
           status:
-            description: PolicyStatus says whether a policy can be read, and how far
-              it reaches.
+            default:
+              observedGeneration: -1
+            description: The default keeps kstatus from taking a new object for a
+              finished one.
             properties:
               clusters:
                 description: Clusters is how many clusters it selects.

@@ -172,11 +172,13 @@ spec:
                 - type: string
                 description: MaxUnavailable caps each daemon's budget.
                 maxLength: 4
+                pattern: ^[0-9]+%$
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a number from 1 to 1000000, or a percentage from
                     1% to 100%
-                  rule: 'type(self) == int ? self >= 1 && self <= 1000000 : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                  rule: 'type(self) in [int] ? self >= 1 && self <= 1000000 : self
+                    == ''100%'' || (size(self) <= 3 && self.endsWith(''%'') && !self.startsWith(''0''))'
               requireConsent:
                 description: RequireConsent makes every update over-the-air.
                 type: boolean
@@ -215,8 +217,10 @@ spec:
             - clusterSelector
             type: object
           status:
-            description: PolicyStatus says whether a policy can be read, and how far
-              it reaches.
+            default:
+              observedGeneration: -1
+            description: The default keeps kstatus from taking a new object for a
+              finished one.
             properties:
               clusters:
                 description: Clusters is how many clusters it selects.

@@ -77,7 +77,10 @@ spec:
                 type: boolean
             type: object
           status:
-            description: WorkloadClusterStatus is what the hub last saw of a cluster.
+            default:
+              observedGeneration: -1
+            description: The default keeps kstatus from taking a new object for a
+              finished one.
             properties:
               clusterUID:
                 description: |-
@@ -267,8 +270,9 @@ spec:
                               false.
                             type: boolean
                           register:
-                            description: Register creates a Node for each provisioned
-                              Machine that has none. The default is false.
+                            description: |-
+                              Register creates a Node, named by the Hostname address, for each provisioned Machine
+                              that has none and whose kubelet does not register itself. The default is false.
                             type: boolean
                           registerRetries:
                             description: RegisterRetries is how often a failed registration
@@ -309,7 +313,7 @@ spec:
                               x-kubernetes-validations:
                               - message: must be a range such as 10.244.0.0/16 or
                                   fd00:10::/56, with no host bits set
-                                rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                                rule: isCIDR(self) && cidr(self) in [cidr(self).masked()]
                             maxItems: 2
                             type: array
                             x-kubernetes-list-type: atomic

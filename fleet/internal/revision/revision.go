@@ -68,7 +68,10 @@ func Of(ctx context.Context, hub client.Reader, set *v1alpha1.FleetDaemonSet) (E
 		if err != nil {
 			return Encoded{}, err
 		}
-		secret := render.Secret{Source: ref.Name, Namespace: cmp.Or(ref.TargetNamespace, target.Namespace), Name: cmp.Or(ref.TargetName, ref.Name), Selector: ref.ClusterSelector}
+		secret := render.Secret{
+			Source: ref.Name, Namespace: cmp.Or(ref.TargetNamespace, target.Namespace), Name: cmp.Or(ref.TargetName, ref.Name), Selector: ref.ClusterSelector,
+			Labels: ref.TargetLabels, Annotations: ref.TargetAnnotations,
+		}
 		if ref.Rotation == v1alpha1.ImmediateRotation {
 			versions = fmt.Appendln(versions, source.ResourceVersion)
 		} else if secret.Digest, err = digestOf(source); err != nil {

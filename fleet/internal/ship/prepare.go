@@ -19,6 +19,7 @@ import (
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/fleet/render"
+	"github.com/daemonfleet/daemonfleet/internal/builtin"
 )
 
 var dryRun = []string{metav1.DryRunAll}
@@ -202,7 +203,7 @@ func (s *Shipper) locate(ctx context.Context, companions []*unstructured.Unstruc
 		}
 		switch {
 		case it.ref.Resource == "":
-			return nil, rejected("%s: the cluster does not serve that kind in %s: install its CRD, or remove the object with an override", it.ref, object.GetAPIVersion())
+			return nil, rejected("%s: the cluster does not serve that kind in %s: %s", it.ref, object.GetAPIVersion(), whyUnserved(object.GroupVersionKind()))
 		case seen.Has(it.ref.id()):
 			return nil, rejected("%s is shipped twice: remove one from spec.resources", it.ref)
 		}
@@ -214,6 +215,16 @@ func (s *Shipper) locate(ctx context.Context, companions []*unstructured.Unstruc
 		items = append(items, it)
 	}
 	return items, nil
+}
+
+func whyUnserved(kind schema.GroupVersionKind) string {
+	if mistake := builtin.CheckKind(kind); mistake != nil {
+		return mistake.Error()
+	}
+	if builtin.IsGroup(kind.Group) {
+		return "its version of Kubernetes lacks it: use an apiVersion that `kubectl api-resources` shows there, or remove the object with an override"
+	}
+	return "install its CRD, or remove the object with an override"
 }
 
 // definitionOf returns the shipped CRD of an object's kind, or nil.

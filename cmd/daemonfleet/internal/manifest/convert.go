@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/fleet/render"
+	"github.com/daemonfleet/daemonfleet/internal/copies"
 	"github.com/daemonfleet/daemonfleet/reconcilers/podupdater"
 )
 
@@ -50,19 +52,22 @@ func (i *Import) note(format string, args ...any) {
 
 // Convert makes a FleetDaemonSet of each DaemonSet. Each ships all the other objects, and they share them.
 func Convert(objects []Object, options Options) (*Import, error) {
-	objects, err := distinct(objects)
+	out := &Import{}
+	objects, err := distinct(out.dropHooks(objects))
 	if err != nil {
 		return nil, err
 	}
-	out := &Import{}
+	if err := out.review(objects); err != nil {
+		return nil, err
+	}
 	var shared v1alpha1.FleetDaemonSetSpec
 	var secrets []Object
 	for _, object := range objects {
 		switch {
-		case object.GetKind() == "DaemonSet" && object.GroupVersionKind().Group == "extensions", object.GetKind() == "DaemonSet" && strings.HasPrefix(object.GetAPIVersion(), "apps/"):
+		case isDaemonSet(object):
 			set, err := out.fleetDaemonSet(object, options)
 			if err != nil {
-				return nil, fmt.Errorf("%s: DaemonSet %s: %w", object.Place, object.GetName(), err)
+				return nil, fmt.Errorf("%s: %w", object, err)
 			}
 			out.Sets = append(out.Sets, set)
 		case render.IsFilledSecret(object.Unstructured):
@@ -81,7 +86,7 @@ func Convert(objects []Object, options Options) (*Import, error) {
 	for _, object := range secrets {
 		ref, err := out.secret(object, options)
 		if err != nil {
-			return nil, fmt.Errorf("%s: Secret %s: %w", object.Place, object.GetName(), err)
+			return nil, fmt.Errorf("%s: %w", object, err)
 		}
 		shared.SecretRefs = append(shared.SecretRefs, ref)
 	}
@@ -94,6 +99,11 @@ func Convert(objects []Object, options Options) (*Import, error) {
 	return out, nil
 }
 
+// isDaemonSet takes those of removed versions too, since only their spec is kept.
+func isDaemonSet(object Object) bool {
+	return object.GetKind() == "DaemonSet" && slices.Contains([]string{"apps", "extensions"}, object.GroupVersionKind().Group)
+}
+
 // distinct cleans the objects, and drops those that are given twice.
 func distinct(objects []Object) (kept []Object, err error) {
 	seen := map[[4]string]Object{}
@@ -104,7 +114,7 @@ func distinct(objects []Object) (kept []Object, err error) {
 		if first, twice := seen[key]; !twice {
 			seen[key], kept = object, append(kept, object)
 		} else if !reflect.DeepEqual(first.Object, object.Object) {
-			return nil, fmt.Errorf("%s: %s %s differs from the one at %s: remove one", object.Place, object.GetKind(), object.GetName(), first.Place)
+			return nil, fmt.Errorf("%s differs from the one at %s: remove one", object, first.Place)
 		}
 	}
 	return kept, nil
@@ -216,9 +226,6 @@ func (i *Import) secret(object Object, options Options) (v1alpha1.SecretRef, err
 	if slices.ContainsFunc(i.Secrets, func(other *corev1.Secret) bool { return other.Name == ref.Name }) {
 		ref.Name += "-" + cmp.Or(source.Namespace, options.TargetNamespace)
 	}
-	if len(source.Labels)+len(source.Annotations) > 0 {
-		i.note("Secret %s is shipped without its labels and annotations.", source.Name)
-	}
 	secret := &corev1.Secret{TypeMeta: source.TypeMeta, Type: source.Type, Data: map[string][]byte{}, ObjectMeta: metav1.ObjectMeta{
 		Namespace: options.Namespace, Name: ref.Name, Labels: map[string]string{v1alpha1.DistributeLabel: "true"},
 	}}
@@ -226,9 +233,28 @@ func (i *Import) secret(object Object, options Options) (v1alpha1.SecretRef, err
 	for key, value := range source.StringData {
 		secret.Data[key] = []byte(value)
 	}
+	copies.Drop(source.Annotations)
+	ref.TargetLabels, ref.TargetAnnotations = i.withoutValues(source.Labels, secret, source.Name), i.withoutValues(source.Annotations, secret, source.Name)
 	i.Secrets = append(i.Secrets, secret)
 	i.note("The output holds the data of Secret %s: keep it out of Git.", source.Name)
 	return ref, nil
+}
+
+// minSecretBytes keeps a value such as "true" from being found in every label.
+const minSecretBytes = 8
+
+// withoutValues drops the labels or annotations that repeat a Secret's data, since anyone who reads the spec would see them.
+func (i *Import) withoutValues(metadata map[string]string, secret *corev1.Secret, name string) map[string]string {
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		if slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), func(value []byte) bool {
+			return len(value) >= minSecretBytes &&
+				(strings.Contains(metadata[key], string(value)) || strings.Contains(metadata[key], base64.StdEncoding.EncodeToString(value)))
+		}) {
+			delete(metadata, key)
+			i.note("Secret %s is shipped without %s, which repeats its data.", name, key)
+		}
+	}
+	return metadata
 }
 
 func (i *Import) checkSize(set *v1alpha1.FleetDaemonSet) error {

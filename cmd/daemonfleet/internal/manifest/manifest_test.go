@@ -65,29 +65,43 @@ func TestEveryFormReadsAlike(t *testing.T) {
 	}
 }
 
-func TestAFolderIsReadWithItsSubfolders(t *testing.T) {
+func folderOf(t *testing.T, files map[string]string) string {
+	t.Helper()
 	folder := t.TempDir()
-	for name, text := range map[string]string{"rbac/account.YML": account, "agent.yaml": agent, "README.md": "{", ".git/x.yaml": "{", "kustomization.yaml": "resources: []"} {
+	for name, text := range files {
 		path := filepath.Join(folder, name)
 		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
 			t.Fatal("cannot write", path)
 		}
 	}
+	return folder
+}
+
+func TestAFolderIsReadWithItsSubfolders(t *testing.T) {
+	folder := folderOf(t, map[string]string{"rbac/account.YML": account, "agent.yaml": agent, "README.md": "{", ".git/x.yaml": "{"})
 	if objects, err := Load([]string{folder}, nil); err != nil || len(objects) != 2 {
 		t.Errorf("got %d objects, and %v", len(objects), err)
 	}
 }
 
 var refusals = map[string]string{
-	account:                           "no DaemonSet among the 1 objects",
-	account + "---\na: b\n c: d: e\n": "stdin:6: this is not valid YAML",
-	agent + "---\n" + account + "kind: Role\n":         `stdin:12: this is not valid YAML or JSON: key "kind" already set`,
+	account:                                            "no DaemonSet among the 1 objects",
+	account + "---\na: b\n c: d: e\n":                  "stdin:6: this is not valid YAML",
 	agent + "---\nreplicas: 3\n":                       "stdin:9: this is no Kubernetes object",
 	agent + "  replicas: 3\n":                          `unknown field "spec.replicas"`,
 	agent + "---\n" + agent + "  minReadySeconds: 1\n": "differs from the one at stdin:1",
 	account + "---\na:\n\tb: c\n":                      "at line 6, indent with spaces",
 	"```yaml\n" + agent:                                "at line 1, remove the Markdown fence",
-	"\xff\x00\xfe":                                     "not UTF-8",
+	"{\n\"kind\": \"a\"\n\"b\"}":                       "stdin:3: this is not valid YAML or JSON",
+	agent + "---\n{apiVersion: rbac.authorization.k8s.io/v1beta1, kind: Role, metadata: {name: r}}":                     "stdin:9: Role r: Role was removed from rbac.authorization.k8s.io/v1beta1 in Kubernetes 1.22: use apiVersion",
+	agent + "---\n{apiVersion: v1, kind: Configmap, metadata: {name: c}}":                                               "stdin:9: Configmap c: there is no kind Configmap: did you mean ConfigMap",
+	agent + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: My_Config}}":                                       "ConfigMap My_Config: its name is invalid, so rename it: a lowercase RFC 1123 subdomain",
+	agent + "---\n{apiVersion: v1, kind: Service, metadata: {name: a.b}}":                                               "Service a.b: its name is invalid",
+	strings.Replace(agent, "DaemonSet", "Daemonset", 1):                                                                 "did you mean DaemonSet",
+	strings.Replace(agent, "tools", "My.Tools", 1):                                                                      `its namespace "My.Tools" is invalid`,
+	strings.Replace(agent, "agent,", strings.Repeat("a", 243)+",", 1):                                                   "must be at most 242 characters",
+	strings.Replace(agent, "env: null", "ports: [{containerPort: 1, hostPort: 2}, {containerPort: 1, hostPort: 3}]", 1): "port 1/TCP twice, with different hostPorts",
+	"\xff\x00\xfe": "not UTF-8",
 	agent + "---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {key: hunter2!}}": "base64 under data",
 }
 
@@ -116,6 +130,7 @@ func TestWhatIsKept(t *testing.T) {
 		agent + "  updateStrategy: {rollingUpdate: {maxUnavailable: 10%, maxSurge: 0}}":                `{"strategy":"Auto","maxUnavailable":"10%"}`,
 		agent + "  updateStrategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 2}}":                  `{"strategy":"RollingUpdate","maxSurge":2}`,
 		agent + "  updateStrategy: {type: OnDelete}":                                                   `{"strategy":"OnDelete"}`,
+		agent + "---\n" + account + "kind: ConfigMap\n":                                                `stdin:9: ConfigMap agent sets the key \"kind\" twice`,
 		agent + "  revisionHistoryLimit: 2":                                                            `"revisionHistoryLimit":2`,
 		agent + "---\n{apiVersion: v1, kind: Secret, metadata: {name: token}, stringData: {key: abc}}": `"labels":{"daemonfleet.io/distribute":"true"}},"data":{"key":"YWJj"}`,
 	} {
