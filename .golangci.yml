@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [kind, bench]
+  build-tags: [kind, bench, compat]
 linters:
   default: standard
   enable:

@@ -10,17 +10,24 @@ COUNT_PACKAGES = while IFS= read -r line; do \
 	if [[ $$line == *[[:space:]]* ]]; then echo "$$line" >&2; elif ((++built % 100 == 0)); then echo "  $$built packages built"; fi; done
 
 CONTROLLER_GEN = $(shell go -C e2e/tools/controller-gen tool -n controller-gen)
-SOURCE         = ./apis/... ./clusters/... ./cmd/... ./config/... ./fleet/... ./reconcilers/...
+SOURCE         = ./apis/... ./clusters/... ./cmd/... ./config/... ./fleet/... ./internal/... ./reconcilers/...
+SCENARIOS      = -count=1 -parallel=$(PARALLEL) -timeout=40m -v ./e2e
+COMMA          = ,
 
+# Tests trade memory for the time that collections take, and do not have each command sleep a second under the race detector.
+test-unit test-e2e test-versions cover: export GOGC = 300
+test-unit test-e2e test-versions cover: export GORACE = atexit_sleep_ms=0
+
+PARALLEL  ?= 6
 IMAGE     ?= daemonfleet:dev
 ENGINE    ?= docker
 ARCH      ?= $(shell go env GOARCH)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: help build image dist demo test test-unit test-e2e e2e-kind chaos bench programs generate lint FORCE
+.PHONY: help build image dist demo test test-unit test-e2e test-all test-versions compat cover e2e-kind chaos bench programs generate lint FORCE
 
 help: ## List these targets.
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/daemonfleet.
 	@echo "Building daemonfleet (the first time takes a few minutes)"
@@ -42,7 +49,7 @@ demo: build ## Roll a daemon across three local clusters. DEMO_FLAGS=--exit ends
 	@go build -o bin/sandbox ./e2e/cmd/sandbox
 	@bin/sandbox demo --daemonfleet bin/daemonfleet $(DEMO_FLAGS)
 
-test: test-unit test-e2e ## Run every test.
+test: test-unit test-e2e ## Run the unit tests and the scenarios.
 
 test-unit: ## Run the tests that need no cluster.
 	@$(if $(RACE),,echo "No C compiler was found, so the race detector is off.")
@@ -51,7 +58,26 @@ test-unit: ## Run the tests that need no cluster.
 	go test ./fleet/member -run TestSimulation -histories=3000
 
 test-e2e: programs ## Run the scenarios on real control planes. RUN=regexp picks some.
-	go test $(RACE) -count=1 -parallel=4 -timeout=40m -v -run '$(RUN)' ./e2e
+	go test $(RACE) $(SCENARIOS) -run '$(RUN)'
+
+test-all: test compat test-versions chaos e2e-kind ## Run those, and all that is slow by nature.
+
+test-versions: programs ## Run the main job on a hub of each version, with a workload cluster of every version.
+	go test $(RACE) $(SCENARIOS) -parallel=1 -run '^TestTheMainJob$$' -all-versions
+
+compat: build ## Compare exported Go names, CRD fields, commands and flags with each release in DEVELOPERS.md.
+	go test -tags compat -count=1 -timeout=30m ./e2e/compat
+
+COVERAGE = $(CURDIR)/bin/coverage
+COVER    = -covermode=atomic -coverpkg=$(subst $() ,$(COMMA),$(SOURCE))
+cover: programs ## Count what the unit tests and the scenarios run, in the controller's process too.
+	rm -rf $(COVERAGE) && mkdir -p $(COVERAGE)/data
+	go test $(COVER) -count=1 $(SOURCE) -args -test.gocoverdir=$(COVERAGE)/data | { grep -v 'coverage:' || true; }
+	go test $(COVER) $(SCENARIOS) -cover-into=$(COVERAGE)/data -test.gocoverdir=$(COVERAGE)/data | grep --line-buffered -v '^ *\(===\|--- PASS\)'
+	go tool covdata textfmt -i=$(COVERAGE)/data -o=/dev/stdout | grep -v 'zz_generated\|/examples/' > $(COVERAGE)/profile
+	go tool cover -html=$(COVERAGE)/profile -o=$(COVERAGE)/index.html
+	@go tool cover -func=$(COVERAGE)/profile | tail -n 1
+	@echo "Line by line: bin/coverage/index.html"
 
 e2e-kind: ## Run the scenarios on kind, with the controller as a pod.
 	@kind-config/run.sh
@@ -73,5 +99,5 @@ generate: ## Write deep copies, CRDs, RBAC and the API reference from the Go sou
 	@go run ./e2e/cmd/apidoc config/crd/bases/*.yaml > docs/api.md
 
 lint: ## Run go vet and golangci-lint.
-	go vet -tags kind,bench ./...
+	go vet -tags kind,bench,compat ./...
 	golangci-lint run ./...

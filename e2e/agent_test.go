@@ -193,7 +193,7 @@ func (w *world) samePods(clusters ...*sandbox.Cluster) func() error {
 // darken silences nodes, and waits until the cluster has noticed.
 func (w *world) darken(c *sandbox.Cluster, names ...string) {
 	w.Helper()
-	w.must(c.Darken(w.Context(), names...))
+	c.Darken(names...)
 	w.eventually("the nodes are not Ready", func() error {
 		var nodes corev1.NodeList
 		w.must(c.Client.List(w.Context(), &nodes))

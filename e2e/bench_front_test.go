@@ -30,6 +30,7 @@ func (w *world) front(behind *sandbox.Cluster) string {
 	}}
 	var leases sync.Map
 	return w.serveTLS(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		// The real cluster has no Lease of ours, so a list of them across namespaces is rightly empty.
 		if !strings.Contains(r.URL.Path, "/namespaces/kube-system/leases") {
 			proxy.ServeHTTP(rw, r)
 			return

@@ -34,14 +34,14 @@ func TestABadReleaseStopsAtItsFirstNode(t *testing.T) {
 			w.must(errors.Join(w.runs(c, "agent:1", 10), want("config", w.levels(c), strings.Repeat("[good]", 10))))
 		}
 	}
-	// kwok reads no config, and has no node to lose, so the tests play those parts.
-	onNewPod := func(w *world, isBad func(*corev1.Pod) bool, harm func(*sandbox.Cluster, *corev1.Pod) error) {
+	// No container runs that could read its config or harm its node, so the tests play those parts.
+	onNewPod := func(w *world, isBad func(*corev1.Pod) bool, harm func(*sandbox.Cluster, *corev1.Pod)) {
 		for _, c := range w.clusters {
 			var harmed sync.Map
 			w.onPod(c, func(pod *corev1.Pod, _ bool) {
 				if serving(pod) && isBad(pod) {
-					if _, done := harmed.LoadOrStore(pod.UID, true); !done && harm(c, pod) != nil {
-						w.Error("cannot harm", pod.Name)
+					if _, done := harmed.LoadOrStore(pod.UID, true); !done {
+						harm(c, pod)
 					}
 				}
 			})
@@ -58,7 +58,7 @@ func TestABadReleaseStopsAtItsFirstNode(t *testing.T) {
 	w.step("a bad ConfigMap", func(w *world) {
 		seen, goodName := w.watchPods(w.clusters...), w.pods(w.clusters[0])[0].Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name
 		onNewPod(w, func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].EnvFrom[0].ConfigMapRef.Name != goodName },
-			func(c *sandbox.Cluster, pod *corev1.Pod) error { return c.Crash(w.Context(), pod) })
+			func(c *sandbox.Cluster, pod *corev1.Pod) { c.Crash(pod) })
 		w.apply(template(configured), with("resources: ["+settings+"]", "bad"))
 		w.awaitRolledBack(v1alpha1.NodesFailedReason)
 		allServe(w)
@@ -68,10 +68,10 @@ func TestABadReleaseStopsAtItsFirstNode(t *testing.T) {
 	w.step("a release that kills its node", func(w *world) {
 		seen := w.watchPods(w.clusters...)
 		onNewPod(w, func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Image == "killer:2" },
-			func(c *sandbox.Cluster, pod *corev1.Pod) error { return c.Darken(w.Context(), pod.Spec.NodeName) })
+			func(c *sandbox.Cluster, pod *corev1.Pod) { c.Darken(pod.Spec.NodeName) })
 		w.apply(good[1], template(strings.Replace(configured, "agent:1", "killer:2", 1)))
 		w.awaitRolledBack(v1alpha1.NodesFailedReason, "NodeLost on node node-000")
-		w.must(w.clusters[0].Revive(w.Context(), "node-000"))
+		w.clusters[0].Revive("node-000")
 		w.awaitRunning(w.clusters[0], "agent:1", 10)
 		w.must(errors.Join(want("nodes reached", len(seen.reached("killer:2")), 1), want("nodes touched", len(seen.deletedFrom()), 1)))
 	})
@@ -181,7 +181,7 @@ func TestStagesAndSteering(t *testing.T) {
 		release(w, "4")
 		w.awaitReason(v1alpha1.ProgressingReason, "soaking")
 		pods := w.pods(staging)
-		w.must(staging.Crash(w.Context(), &pods[slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "node-001" })]))
+		staging.Crash(&pods[slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "node-001" })])
 		w.awaitRolledBack(v1alpha1.NodesFailedReason)
 		w.must(untouched())
 	})

@@ -72,7 +72,7 @@ func TestChaos(t *testing.T) {
 	w.apply(with("rollout: {failAfter: 8s, canary: {nodes: 1, soak: 2s}}"))
 	w.darken(w.clusters[0], darkNode)
 	// Promise 3: this one never answers, and every rollout must end all the same.
-	mute, err := w.box.StartHub(t.Context(), "a-mute")
+	mute, err := w.box.StartHub(t.Context(), "a-mute", "")
 	w.must(err)
 	mute.Hang()
 	w.register(mute)
@@ -257,7 +257,7 @@ func (c *chaos) inject() {
 		server.StopAPIServer()
 		return server.StartAPIServer(ctx)
 	}
-	// kwok loses its watches with the API server, and for a while every node is silent.
+	// The kubelets lose their watches with the API server, and for a while every node is silent.
 	disturb := func(do func() error) func() error {
 		return func() error {
 			c.until(c.blind, cluster.Name, time.Hour)
@@ -297,9 +297,10 @@ func (c *chaos) inject() {
 		"node flapped": func(kind string) {
 			c.fault(kind, cluster.Name, func() error {
 				c.until(c.flapped, cluster.Name+"/"+node, outage+20*time.Second)
-				err := cluster.Darken(ctx, node)
+				cluster.Darken(node)
 				time.Sleep(outage)
-				return errors.Join(err, cluster.Revive(ctx, node))
+				cluster.Revive(node)
+				return nil
 			})
 		},
 	}

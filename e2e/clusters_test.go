@@ -17,6 +17,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -62,6 +63,9 @@ func (w *world) lease(c *sandbox.Cluster) coordinationv1.LeaseSpec {
 	return lease.Spec
 }
 
+// connections counts the stacks that have started.
+func (w *world) connections() int { return strings.Count(w.controller.Log(), `"msg":"Connected"`) }
+
 func (w *world) forgotten(name string) error {
 	return want(name+" is gone", apierrors.IsNotFound(w.hub.Client.Get(w.Context(), atHub(name), &v1alpha1.WorkloadCluster{})), true)
 }
@@ -76,18 +80,22 @@ func TestCredentials(t *testing.T) {
 
 	t.Run("leave nothing behind after 200 rotations and 50 removals", func(t *testing.T) {
 		w := w.in(t)
-		connections := func() int { return strings.Count(w.controller.Log(), `"msg":"Connected"`) }
 		reconnect := func(secret *corev1.Secret) {
-			before := connections()
+			before := w.connections()
 			w.store(secret)
-			for deadline := time.Now().Add(*patience); connections() == before; time.Sleep(5 * time.Millisecond) {
+			for deadline := time.Now().Add(*patience); w.connections() == before; time.Sleep(5 * time.Millisecond) {
 				w.must(want("timed out", time.Now().After(deadline), false))
 			}
 		}
-		secret := w.secret("shop", shop, shop.Token(sandbox.Controller))
+		secret, config := w.secret("shop", shop, ""), shop.Kubeconfig(shop.Token(sandbox.Controller))
 		churn := func(rotations, removals int) {
-			for i := range rotations {
-				secret.Data["kubeconfig"] = fmt.Appendf(secret.Data["kubeconfig"], "# rotation %d\n", i)
+			for range rotations {
+				user := config.AuthInfos["shop"]
+				var err error
+				user.ClientCertificateData, user.ClientKeyData, err = w.box.PKI().ClientCert(time.Now().Add(time.Hour))
+				w.must(err)
+				secret.Data["kubeconfig"], err = clientcmd.Write(*config)
+				w.must(err)
 				reconnect(secret)
 			}
 			for range removals {
@@ -121,7 +129,7 @@ func TestCredentials(t *testing.T) {
 		w.store(w.secret("shop", shop, w.account(shop, "new", "cluster-admin")))
 		w.kubectl(shop, "", "delete", "serviceaccount/old", "clusterrolebinding/old")
 		victim := w.pods(shop)[1]
-		w.must(shop.Crash(t.Context(), &victim))
+		shop.Crash(&victim)
 		w.must(want("pod", w.awaitFailure("CrashLoopBackOff").Pod, victim.Name))
 		w.must(want("the controller has ended", w.controller.Ended(), false))
 	})
@@ -266,6 +274,17 @@ func TestDiscovery(t *testing.T) {
 		w.kubectl(w.hub, "", "delete", "cluster", "capi", "--wait=false")
 		w.eventually("it is forgotten", func() error { return w.forgotten("capi") })
 		w.must(w.runs(shop, "agent:1", 1))
+	})
+
+	t.Run("then takes no Secret without its Cluster for a cluster", func(t *testing.T) {
+		w := w.in(t)
+		forUsers, ours := capiSecret("capi-user-kubeconfig"), capiSecret("ours-kubeconfig")
+		forUsers.Labels["cluster.x-k8s.io/cluster-name"] = "capi-user" // As the provider for AWS has it.
+		ours.Labels = map[string]string{"cluster.x-k8s.io/cluster-name": "ours", v1alpha1.ClusterLabel: "true"}
+		w.store(forUsers)
+		w.store(ours)
+		w.awaitConnection("ours", v1alpha1.ConnectedReason)
+		w.throughout(time.Second, "there is no phantom", func() error { return w.forgotten("capi-user") })
 	})
 }
 

@@ -31,7 +31,7 @@ func (w *world) engine(args ...string) {
 }
 
 func TestKind(t *testing.T) {
-	w := &world{T: t}
+	w := &world{T: t, binary: daemonfleet}
 	attach := func(name string) *sandbox.Cluster {
 		c, err := sandbox.Attach(*kindDir, name)
 		w.must(err)
@@ -141,5 +141,11 @@ func TestKind(t *testing.T) {
 		w.awaitReason(v1alpha1.CompleteReason)
 		w.throughout(35*time.Second, "the pod stays", func() error { return w.hasFate(edge, "safe", "ready") })
 		w.must(want("the workers' last transitions", transitions(), before))
+	})
+
+	w.step("a real kubelet has the habits that the sandbox plays", func(w *world) {
+		w.kubectl(w.hub, "", "delete", "fleetdaemonsets", "--all")
+		const worker = "daemonfleet-shop-worker2"
+		w.checkHabits(shop, worker, func() { w.engine("stop", "--time=0", worker) }, func() { w.engine("start", worker) })
 	})
 }

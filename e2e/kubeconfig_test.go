@@ -138,18 +138,23 @@ echo '{"apiVersion":"client.authentication.k8s.io/v1beta1","kind":"ExecCredentia
 // gateway serves a cluster under a path, as Rancher does. Other paths get an
 // error that repeats the request's credentials.
 func (w *world) gateway(c *sandbox.Cluster, path string) string {
+	mux := http.NewServeMux()
+	mux.Handle(path+"/", http.StripPrefix(path, w.reverseProxy(c)))
+	mux.HandleFunc("/", func(rw http.ResponseWriter, r *http.Request) {
+		http.Error(rw, "no route for "+r.Header.Get("Authorization"), http.StatusBadGateway)
+	})
+	return w.serveTLS(mux) + path
+}
+
+// reverseProxy passes requests on to a cluster, with the credentials that they have.
+func (w *world) reverseProxy(c *sandbox.Cluster) http.Handler {
 	backend, err := url.Parse(c.Config.Host)
 	w.must(err)
 	proxy := httputil.NewSingleHostReverseProxy(backend)
 	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(c.Config))
 	w.must(err)
 	proxy.FlushInterval, proxy.ErrorLog = -1, log.New(io.Discard, "", 0)
-	mux := http.NewServeMux()
-	mux.Handle(path+"/", http.StripPrefix(path, proxy))
-	mux.HandleFunc("/", func(rw http.ResponseWriter, r *http.Request) {
-		http.Error(rw, "no route for "+r.Header.Get("Authorization"), http.StatusBadGateway)
-	})
-	return w.serveTLS(mux) + path
+	return proxy
 }
 
 // serveTLS starts a server that the sandbox's authority vouches for, and returns its URL.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,27 +16,53 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/daemonfleet/daemonfleet/e2e/internal/programs"
+	"github.com/daemonfleet/daemonfleet/e2e/internal/released"
+	"github.com/daemonfleet/daemonfleet/e2e/internal/sandbox"
 )
 
 var (
 	paths       programs.Paths
 	daemonfleet string
+	// host lends API servers to all scenarios.
+	host *sandbox.Sandbox
 )
 
+var (
+	kubernetesVersion = flag.String("kubernetes", string(programs.Newest), "the version of every cluster for which a scenario names none")
+	againstRelease    = flag.String("release", "", "a commit whose binary the scenarios run instead of this tree's, to see a test fail there")
+	coverInto         = flag.String("cover-into", "", "a folder for the coverage of the controller and the commands")
+)
+
+func covering() bool { return *coverInto != "" }
+
 func TestMain(m *testing.M) {
+	if flag.Parse(); covering() {
+		_ = os.Setenv("GOCOVERDIR", *coverInto) // The name is valid.
+	}
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	if err := prepare(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	m.Run()
+	if m.Run(); host != nil {
+		host.Close()
+	}
 }
 
-// prepare finds the programs, and builds the controller.
+// prepare finds the programs, starts the host, and builds the controller.
 var prepare = func() (err error) {
 	ctx := context.Background()
 	if paths, err = programs.Ensure(ctx, os.Stderr); err != nil {
+		return err
+	}
+	if host, err = sandbox.New(paths); err != nil {
+		return err
+	}
+	host.Version = programs.Version(*kubernetesVersion)
+	if *againstRelease != "" {
+		release, err := released.Get(ctx, *againstRelease)
+		daemonfleet = release.Binary
 		return err
 	}
 	daemonfleet, err = build(ctx, "../cmd/daemonfleet")
@@ -50,7 +77,11 @@ func build(ctx context.Context, source string) (string, error) {
 	}
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	cmd := exec.CommandContext(ctx, "go", "build", fmt.Sprintf("-race=%t", race), "-ldflags=-w", "-o", binary, source)
+	flags := []string{"build", fmt.Sprintf("-race=%t", race), "-ldflags=-w"}
+	if covering() {
+		flags = append(flags, "-covermode=atomic", "-coverpkg=../...")
+	}
+	cmd := exec.CommandContext(ctx, "go", append(flags, "-o", binary, source)...)
 	cmd.Stderr = os.Stderr
 	return binary, cmd.Run()
 }

@@ -59,6 +59,11 @@ func TestVendorsManifests(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	// MetalLB's controller would make this, and its speakers wait for it.
+	w.kubectl(fresh, "", "create", "namespace", "metallb-system")
+	for _, c := range w.clusters {
+		w.kubectl(c, "", "create", "secret", "generic", "memberlist", "-n", "metallb-system", "--from-literal=secretkey=shared")
+	}
 	var before string
 	w.eventually("kubectl's pods run", func() error {
 		last, allServe := before, false

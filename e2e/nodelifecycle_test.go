@@ -77,13 +77,8 @@ func (w *world) report(c *sandbox.Cluster, node string, kind corev1.NodeConditio
 // silence darkens a node, and leaves it with this readiness.
 func (w *world) silence(c *sandbox.Cluster, name string, status corev1.ConditionStatus, since time.Time) {
 	w.Helper()
-	w.must(c.Darken(w.Context(), name))
-	w.eventually("kwok has let the node go", func() error {
-		w.report(c, name, corev1.NodeReady, status, since)
-		time.Sleep(2 * time.Second)
-		var node corev1.Node
-		return errors.Join(c.Client.Get(w.Context(), client.ObjectKey{Name: name}, &node), want("Ready", sandbox.Ready(&node), false))
-	})
+	c.Darken(name)
+	w.report(c, name, corev1.NodeReady, status, since)
 }
 
 // describeNodes spells the conditions, taints and pods of every node.
@@ -131,13 +126,13 @@ func TestManageEndsLikeKubernetes(t *testing.T) {
 		}
 	})
 	inBoth(func(c *sandbox.Cluster) {
-		w.must(c.Darken(t.Context(), "node-000"))
+		c.Darken("node-000")
 		w.report(c, "node-001", corev1.NodeMemoryPressure, corev1.ConditionTrue, time.Now())
 		w.kubectl(c, "", "cordon", "node-002")
 		w.kubectl(c, "", "taint", "node", "node-003", "maintenance:NoExecute")
 	}, "unreachable:NoExecute", "pod[2]="+evicted, "pod[300]=unready", "memory-pressure:NoSchedule", "unschedulable:NoSchedule")
 	inBoth(func(c *sandbox.Cluster) {
-		w.must(c.Revive(t.Context(), "node-000"))
+		c.Revive("node-000")
 		w.report(c, "node-001", corev1.NodeMemoryPressure, corev1.ConditionFalse, time.Now())
 		w.kubectl(c, "", "uncordon", "node-002")
 	}, "pod[300]=ready")
@@ -227,12 +222,12 @@ func TestTheNodeControllerIsSafeFromADistance(t *testing.T) {
 				w.report(c, "node-000", corev1.NodeReady, corev1.ConditionTrue, time.Now())
 			}
 		}))
-		w.must(c.Darken(w.Context(), "node-000"))
+		c.Darken("node-000")
 		w.eventually("the pod has been marked and is Ready again", func() error {
 			return errors.Join(want("marked", podWrites.Load() > 1, true), w.hasFate(c, "node-000-300", "ready"))
 		})
 		stop()
-		w.must(c.Revive(w.Context(), "node-000"))
+		c.Revive("node-000")
 	})
 
 	w.step("a node that reports False and goes silent has its pods marked, across a restart", func(w *world) {
@@ -258,7 +253,7 @@ func TestTheNodeControllerIsSafeFromADistance(t *testing.T) {
 			defer mu.Unlock()
 			evictions[node]++
 		}})
-		w.must(c.Darken(w.Context(), sandbox.NodeNames(3, 7)...))
+		c.Darken(sandbox.NodeNames(3, 7)...)
 		once := func() error {
 			mu.Lock()
 			defer mu.Unlock()

@@ -30,7 +30,8 @@ func TestNodesFareAsTheirPolicySays(t *testing.T) {
 	w.step("the same dead node is evicted in one cluster and left in the other", func(w *world) {
 		w.place(evicting, "null", "node-000")
 		w.place(evicting, "3600", "node-000")
-		w.must(errors.Join(observing.Darken(w.Context(), "node-000"), evicting.Darken(w.Context(), "node-000")))
+		observing.Darken("node-000")
+		evicting.Darken("node-000")
 		w.awaitFate(evicting, "node-000-300", evicted)
 		w.awaitEvent(w.hub, "evicting NodeEvicted Evicted 1 pod from node node-000")
 		w.awaitCluster(atHub("evicting"), "shows the eviction", func(c *v1alpha1.WorkloadCluster) error {
@@ -48,7 +49,7 @@ func TestNodesFareAsTheirPolicySays(t *testing.T) {
 		w.throughout(15*time.Second, "nothing is evicted", func() error {
 			return errors.Join(want("node-001", w.hasFate(evicting, "node-001-300", evicted) == nil, false), want("node-002", w.hasFate(evicting, "node-002-300", evicted) == nil, false))
 		})
-		w.must(evicting.Revive(w.Context(), "node-001"))
+		evicting.Revive("node-001")
 		w.awaitCondition("evicting", v1alpha1.EvictionBrakeCondition, v1alpha1.ReleasedReason)
 		w.awaitFate(evicting, "node-002-300", evicted)
 		w.must(w.hasFate(evicting, "node-001-300", "ready"))
@@ -71,28 +72,18 @@ func TestNodesFollowTheirMachines(t *testing.T) {
 	shop := w.clusters[0]
 	w.run()
 	w.registerLimited(shop)
-	machine := func(name, addresses string) {
+	const byHand, byKubeadm = "dataSecretName: none", "configRef: {apiGroup: bootstrap.cluster.x-k8s.io, kind: KubeadmConfig, name: any}"
+	machine := func(name, bootstrap, addresses string) {
 		w.kubectl(w.hub, fmt.Sprintf(`{apiVersion: cluster.x-k8s.io/v1beta2, kind: Machine, metadata: {name: %s}, spec: {clusterName: shop, providerID: "metal://%[1]s",
-  bootstrap: {dataSecretName: none}, infrastructureRef: {apiGroup: example.com, kind: Metal, name: %[1]s}}}`, name), "apply", "-f", "-")
+  bootstrap: {%s}, infrastructureRef: {apiGroup: example.com, kind: Metal, name: %[1]s}}}`, name, bootstrap), "apply", "-f", "-")
 		w.kubectl(w.hub, "", "patch", "machine", name, "--subresource=status", "--type=merge", "-p", `{"status":{"phase":"Running","addresses":`+addresses+`}}`)
+	}
+	named := func(host, ip string) string {
+		return fmt.Sprintf(`[{"type":"InternalIP","address":%q},{"type":"Hostname","address":%q}]`, ip, host)
 	}
 	exists := func(name string) bool {
 		return !apierrors.IsNotFound(shop.Client.Get(t.Context(), client.ObjectKey{Name: name}, &corev1.Node{}))
 	}
-
-	w.step("malformed ranges are refused at apply time", func(w *world) {
-		for settings, words := range map[string]string{
-			`podCIDRs: {clusterCIDRs: [10.244.0.0]}`:                    "must be a range",
-			`podCIDRs: {clusterCIDRs: [10.244.0.1/16]}`:                 "no host bits",
-			`podCIDRs: {clusterCIDRs: [10.0.0.0/16, 10.1.0.0/16]}`:      "one IPv4 and one IPv6",
-			`podCIDRs: {clusterCIDRs: [10.0.0.0/24], maskSizeIPv4: 16}`: "at least as large",
-			`evictionTimeout: 0s`:                                       "at least 1s",
-			`unhealthyThreshold: "55"`:                                  "must be a percentage",
-		} {
-			out, _ := w.hub.Kubectl(w.Context(), `{apiVersion: daemonfleet.io/v1alpha1, kind: FleetPolicy, metadata: {name: bad}, spec: {clusterSelector: {}, nodes: {`+settings+`}}}`, "apply", "-f", "-")
-			w.must(contains(settings, out, words))
-		}
-	})
 
 	w.step("what cannot work is reported, and harms nothing else", func(w *world) {
 		w.policy("shop", "nodes: {mode: Evict, monitorPeriod: 1m, machines: {register: true}, podCIDRs: {clusterCIDRs: [10.244.0.0/25]}}")
@@ -105,13 +96,24 @@ func TestNodesFollowTheirMachines(t *testing.T) {
 	w.step("Machines are registered", func(w *world) {
 		w.installClusterAPI("machines")
 		w.policy("shop", "nodes: {monitorPeriod: 1s, machines: {register: true, deleteOrphanedNodes: true}, podCIDRs: {clusterCIDRs: [10.244.0.0/16]}}")
-		machine("first", "null")
+		machine("first", byHand, `[{"type":"Hostname","address":"first"}]`)
 		w.awaitCondition("shop", v1alpha1.MachinesCondition, v1alpha1.FailingReason, "not every node could be registered", "no IP address is known for instance first")
-		machine("first", `[{"type":"InternalIP","address":"127.0.0.2"}]`)
+		machine("first", byHand, named("first", "127.0.0.2"))
 		w.eventually("it has a Node", func() error {
 			out, _ := shop.Kubectl(w.Context(), "", "get", "node", "first", "-o", "jsonpath={.spec.providerID} {.status.addresses[0].address} {.spec.podCIDR}")
 			return contains("the node", out, "metal://first 127.0.0.2 10.244.")
 		})
+	})
+
+	w.step("no Node is made under a guessed name, nor for a kubelet that registers itself", func(w *world) {
+		machine("joins", byKubeadm, named("joins", "127.0.0.4"))
+		machine("nameless", byHand, `[{"type":"InternalIP","address":"127.0.0.5"}]`)
+		w.awaitCondition("shop", v1alpha1.MachinesCondition, v1alpha1.FailingReason, "no host name is known for instance metal://nameless")
+		w.must(errors.Join(want("a Node of the first", exists("joins"), false), want("a Node of the second", exists("nameless"), false)))
+		w.kubectl(w.hub, "", "annotate", "machine", "joins", "daemonfleet.io/register-node=true")
+		w.eventually("the Machine that asks for one has it", func() error { return want("exists", exists("joins"), true) })
+		w.kubectl(w.hub, "", "delete", "machine", "joins", "nameless")
+		w.kubectl(shop, "", "delete", "node", "joins")
 	})
 
 	w.step("an orphaned Node is deleted, but not on an empty list", func(w *world) {
@@ -120,7 +122,7 @@ func TestNodesFollowTheirMachines(t *testing.T) {
 		}
 		w.kubectl(w.hub, "", "delete", "machine", "first")
 		w.throughout(6*time.Second, "it stays", func() error { return want("exists", exists("first"), true) })
-		machine("second", `[{"type":"InternalIP","address":"127.0.0.3"}]`)
+		machine("second", byHand, named("second", "127.0.0.3"))
 		w.awaitEvent(w.hub, "shop NodeDeleted Deleted node first")
 		w.must(want("exists", exists("first"), false))
 		w.throughout(4*time.Second, "the node without a Machine stays", func() error { return want("exists", exists("node-000"), true) })

@@ -12,7 +12,10 @@ import (
 	"syscall"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/yaml"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/e2e/internal/sandbox"
@@ -65,6 +68,7 @@ func TestReplicasShareTheFleet(t *testing.T) {
 		for _, name := range regexp.MustCompile(`daemonfleet_\w+`).FindAllString(string(alerts), -1) {
 			w.must(want("an alert's metric "+name+" exists", strings.Contains(page, name) || name == "daemonfleet_clusters_braked", true))
 		}
+		w.checkServiceMonitor(page)
 	})
 
 	second := w.startReplica()
@@ -87,6 +91,29 @@ func TestReplicasShareTheFleet(t *testing.T) {
 			w.must(errors.Join(w.runs(c, "agent:2", 2), oneWriter(c)))
 		}
 	})
+}
+
+// checkServiceMonitor requires that the shipped one finds our Service, and keeps the labels that the alerts read.
+func (w *world) checkServiceMonitor(metrics string) {
+	var service corev1.Service
+	var monitor struct {
+		Metadata metav1.ObjectMeta
+		Spec     struct {
+			Selector  metav1.LabelSelector
+			Endpoints []struct {
+				Port, Scheme string
+				HonorLabels  bool
+			}
+		}
+	}
+	serviceText, serviceErr := os.ReadFile("../config/manager/metrics_service.yaml")
+	monitorText, monitorErr := os.ReadFile("../config/prometheus/monitor.yaml")
+	w.must(errors.Join(serviceErr, monitorErr, yaml.Unmarshal(serviceText, &service), yaml.Unmarshal(monitorText, &monitor)))
+	// The Prometheus Operator gives every target these, and by default they displace a series' own.
+	clashes := regexp.MustCompile(`daemonfleet_\w+\{(.*,)?(namespace|service|pod|container|endpoint|job|instance)=`).MatchString(metrics)
+	endpoint := monitor.Spec.Endpoints[0]
+	w.must(errors.Join(want("the namespace", monitor.Metadata.Namespace, service.Namespace), want("the selector", fmt.Sprint(monitor.Spec.Selector.MatchLabels), fmt.Sprint(service.Labels)),
+		want("the port", endpoint.Port, service.Spec.Ports[0].Name), want("the scheme", endpoint.Scheme, "https"), want("honorLabels", endpoint.HonorLabels, clashes)))
 }
 
 // oneWriter checks, in a cluster's audit log, that only the holder of its Lease has written.

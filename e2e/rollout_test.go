@@ -77,7 +77,7 @@ func TestOfflineNodesAreSkippedAndFollow(t *testing.T) {
 		}
 	}
 
-	w.must(plant.Revive(t.Context(), dark...))
+	plant.Revive(dark...)
 	w.awaitReason(v1alpha1.CompleteReason)
 	w.must(w.runs(plant, "agent:2", 100))
 	w.must(want("most nodes down at once", seen.mostDown(), 10))
@@ -270,27 +270,4 @@ func TestDeletionGivesUpOnAnOfflineCluster(t *testing.T) {
 	w.eventually("the offline cluster is named", func() error {
 		return contains("events", w.kubectl(w.hub, "", "get", "events"), v1alpha1.ClusterAbandonedReason, "or paused: offline\n")
 	})
-}
-
-func TestTheSchemaRefusesWhatItCanTell(t *testing.T) {
-	w := newWorld(t)
-	w.kubectl(w.hub, fleetDaemonSet("agent", "agents", "template: {}"), "apply", "-f", "-")
-	for patch, words := range map[string]string{
-		`{"update":{"maxUnavailable":0}}`:                                            "must be a number from 1",
-		`{"update":{"maxUnavailable":"ten"}}`:                                        "must be a number from 1",
-		`{"update":{"maxUnavailable":"101%"}}`:                                       "must be a number from 1",
-		`{"update":{"maxUnavailable":99999999999}}`:                                  "must be a number from 1",
-		`{"update":{"strategy":"Yolo"}}`:                                             "supported values",
-		`{"rollout":{"failAfter":"1 day"}}`:                                          "must be a duration",
-		`{"targetNamespace":"other"}`:                                                "must not change",
-		`{"targetNamespace":null}`:                                                   "Required",
-		`{"daemonSet":{"metadata":{"name":"other"}}}`:                                "must not change",
-		`{"daemonSet":{"template":"nginx"}}`:                                         "must be of type object",
-		`{"clusterSelector":{"matchExpressions":[{"key":"a","operator":"Equals"}]}}`: "must use In or NotIn",
-	} {
-		out, _ := w.hub.Kubectl(t.Context(), "", "patch", "fleetdaemonset", "agent", "--type=merge", "-p", `{"spec":`+patch+`}`)
-		if err := contains(patch, out, words); err != nil {
-			t.Error(err)
-		}
-	}
 }

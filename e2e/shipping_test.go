@@ -137,25 +137,22 @@ func TestCompanions(t *testing.T) {
 	})
 
 	w.step("only labelled Secrets leave the hub, and rotate as they say", func(w *world) {
-		store := func(name, value string) {
-			w.kubectl(w.hub, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {%s: "true"}}, stringData: {key: %q}}`, name, v1alpha1.DistributeLabel, value), "apply", "-f", "-")
-		}
 		encoded := func(value string) string { return base64.StdEncoding.EncodeToString([]byte(value)) }
 		w.apply(with("secretRefs: [{name: shop-kubeconfig}]"))
 		w.awaitReason(v1alpha1.InvalidSpecReason, "no Secret default/shop-kubeconfig labelled")
-		store("token", "/etc/agent/config")
-		store("certificate", "first")
+		w.distribute("token", "/etc/agent/config")
+		w.distribute("certificate", "first")
 		w.apply(with("secretRefs: [{name: token}, {name: certificate, targetName: tls, rotation: Immediate}]"), template(`{"containers":[{"name":"agent","image":"agent:1"}],
 			"volumes":[{"name":"a","secret":{"secretName":"token"}},{"name":"b","secret":{"secretName":"tls"}}]}`))
 		first := w.awaitReason(v1alpha1.CompleteReason).Status.Revision
 		untouched := w.samePods(shop)
-		store("certificate", "second")
+		w.distribute("certificate", "second")
 		w.awaitField(shop, "secret/tls", ".data.key", encoded("second"))
 		w.must(errors.Join(untouched(), want("the kubeconfig", w.field(shop, "secret/shop-kubeconfig", ".type"), "")))
 
-		w.must(shop.Crash(w.Context(), &w.pods(shop)[0]))
+		shop.Crash(&w.pods(shop)[0])
 		w.must(want("the log", w.awaitFailure("CrashLoopBackOff").Log[1], "fatal: cannot open [redacted]"))
-		store("token", "rotated")
+		w.distribute("token", "rotated")
 		w.awaitStatus("the new contents are rolled out", func(status *v1alpha1.FleetDaemonSetStatus) error {
 			return errors.Join(want("phase", status.Phase, v1alpha1.CompletePhase), want("the same revision", status.Revision == first, false))
 		})

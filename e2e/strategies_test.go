@@ -78,7 +78,7 @@ func TestStrategies(t *testing.T) {
 
 	w.step("Auto is not failed by the pods that it replaces", func(w *world) {
 		for _, pod := range w.pods(shop) {
-			w.must(shop.Crash(w.Context(), &pod))
+			shop.Crash(&pod)
 		}
 		failure := w.awaitFailure("CrashLoopBackOff")
 		w.must(errors.Join(want("exit code", *failure.ExitCode, 2), want("log", strings.Join(failure.Log, "\n"), "starting\n"+sandbox.LogLine)))

@@ -29,9 +29,11 @@ var patience = flag.Duration("patience", 3*time.Minute, "how long a scenario wai
 // world is one test's own hub, workload clusters and controller.
 type world struct {
 	*testing.T
-	box        *sandbox.Sandbox
-	hub        *sandbox.Cluster
-	clusters   []*sandbox.Cluster
+	box      *sandbox.Sandbox
+	hub      *sandbox.Cluster
+	clusters []*sandbox.Cluster
+	// binary is the daemonfleet that the controller and the commands run.
+	binary     string
 	controller *sandbox.Process
 	flags      []string
 }
@@ -39,28 +41,33 @@ type world struct {
 func newSandbox(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
-	box, err := sandbox.New(paths)
+	box, err := host.Guest()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(box.Close)
-	return &world{T: t, box: box}
+	return &world{T: t, box: box, binary: daemonfleet}
 }
 
 // newWorld starts clusters, but neither registers them nor runs the controller.
 func newWorld(t *testing.T, specs ...sandbox.Workload) *world {
 	t.Helper()
 	w := newSandbox(t)
+	w.startFleet(specs...)
+	return w
+}
+
+func (w *world) startFleet(specs ...sandbox.Workload) {
+	w.Helper()
 	var err error
-	w.hub, w.clusters, err = w.box.StartFleet(t.Context(), daemonfleet, specs...)
+	w.hub, w.clusters, err = w.box.StartFleet(w.Context(), w.binary, specs...)
 	w.must(err)
 	// The controller has no more rights at the hub than it ships with.
 	w.kubectl(w.hub, "", "create", "namespace", "daemonfleet-system")
 	w.kubectl(w.hub, "", "apply", "-f", "../config/rbac/role.yaml")
 	w.kubectl(w.hub, "", "create", "rolebinding", "limited", "-n", "daemonfleet-system", "--role=daemonfleet", "--user="+string(sandbox.Limited))
 	w.grantHubRights()
-	t.Cleanup(w.postMortem)
-	return w
+	w.Cleanup(w.postMortem)
 }
 
 // newFleet is a world in which the controller runs and every cluster is connected.
@@ -89,7 +96,7 @@ func (w *world) run(flags ...string) {
 	w.flags = flags
 	args := append([]string{"run", "--kubeconfig=" + w.hub.KubeconfigFile(sandbox.Limited), "--cluster-lease-duration=12s"}, flags...)
 	var err error
-	w.controller, err = w.box.Start("daemonfleet", daemonfleet, args...)
+	w.controller, err = w.box.Start("daemonfleet", w.binary, args...)
 	w.must(err)
 }
 
@@ -174,6 +181,9 @@ func (w *world) restart(signal syscall.Signal) {
 func (w *world) postMortem() {
 	if w.controller == nil {
 		return
+	}
+	if covering() { // A process that is killed writes no coverage.
+		w.controller.End(syscall.SIGTERM)
 	}
 	log := w.controller.Log()
 	for _, alarm := range []string{"DATA RACE", "panic"} {

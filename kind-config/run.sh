@@ -74,10 +74,11 @@ prepare
 
 say "Building images with $engine"
 inside "$engine" build --quiet --build-arg "TARGETARCH=$arch" --tag localhost/daemonfleet:e2e .
-printf 'FROM scratch\nARG CRASH\nENV CRASH=$CRASH\nCOPY agent /agent\nENTRYPOINT ["/agent"]\n' >"$work/agent/Dockerfile"
+printf 'FROM scratch\nARG CRASH\nARG CRASH_AFTER\nENV CRASH=$CRASH CRASH_AFTER=$CRASH_AFTER\nCOPY agent /agent\nENTRYPOINT ["/agent"]\n' >"$work/agent/Dockerfile"
 # Podman 4.3 would take one from its cache for the other, whatever the argument.
 inside "$engine" build --quiet --no-cache --build-arg CRASH= --tag localhost/agent:1 --tag localhost/agent:2 --tag localhost/agent:3 "$work/agent"
 inside "$engine" build --quiet --no-cache --build-arg 'CRASH=fatal: cannot open /etc/agent/config' --tag localhost/crash:2 "$work/agent"
+inside "$engine" build --quiet --no-cache --build-arg CRASH=late --build-arg CRASH_AFTER=5s --tag localhost/crash-after-5s:2 "$work/agent"
 
 load() {
   inside "$engine" save --output "$work/image.tar" "localhost/$2" 2>"$work/save.log" || { cat "$work/save.log" >&2; return 1; }
@@ -94,6 +95,7 @@ for name in "${clusters[@]}"; do
   cluster_config "$name" >"$work/$name.yaml"
   inside kind create cluster --quiet --retain --name "daemonfleet-$name" --image "$node_image" --config "$work/$name.yaml" --kubeconfig "$work/$name-admin.kubeconfig"
   images=(agent:1 agent:2 agent:3 crash:2)
+  [ "$name" != shop ] || images+=(crash-after-5s:2)
   [ "$name" != hub ] || images=(daemonfleet:e2e)
   for image in "${images[@]}"; do load "$name" "$image"; done
 done

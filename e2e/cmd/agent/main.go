@@ -1,5 +1,5 @@
-// Command agent is what the pods of the kind scenarios run. It waits, or with
-// $CRASH set, prints that and fails.
+// Command agent is what the pods of the kind scenarios run. It waits, or with $CRASH
+// set, prints that and fails: at once, or after the duration in $CRASH_AFTER.
 package main
 
 import (
@@ -7,15 +7,23 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 func main() {
-	if message := os.Getenv("CRASH"); message != "" {
-		fmt.Println("starting")
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
+	message := os.Getenv("CRASH")
+	if message == "" {
+		<-stop
+		return
+	}
+	fmt.Println("starting")
+	delay, _ := time.ParseDuration(os.Getenv("CRASH_AFTER")) // Without one, it is zero.
+	select {
+	case <-stop:
+	case <-time.After(delay):
 		fmt.Println(message)
 		os.Exit(2)
 	}
-	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM)
-	<-stop
 }

@@ -117,10 +117,8 @@ func (d *demo) play(ctx context.Context) error {
 	if err := d.release(ctx, "v1", "log-agent:1", inPhase(v1alpha1.CompletePhase)); err != nil {
 		return err
 	}
-	act("Cutting the power to %s in %s, which the cluster takes ten seconds to notice", dark, lisbon.Name)
-	if err := lisbon.Darken(ctx, dark); err != nil {
-		return err
-	}
+	act("Cutting the link to %s in %s, which the cluster takes ten seconds to notice", dark, lisbon.Name)
+	lisbon.Darken(dark)
 	if err := d.follow(ctx, inPhase(v1alpha1.ConvergingPhase)); err != nil {
 		return err
 	}
@@ -129,9 +127,7 @@ func (d *demo) play(ctx context.Context) error {
 		return err
 	}
 	act("The node comes back, and catches up")
-	if err := lisbon.Revive(ctx, dark); err != nil {
-		return err
-	}
+	lisbon.Revive(dark)
 	if err := d.follow(ctx, inPhase(v1alpha1.CompletePhase)); err != nil {
 		return err
 	}

@@ -24,16 +24,16 @@ func findConda() string {
 	return ""
 }
 
-func (f finder) fromConda(ctx context.Context, conda, into string, names []string) error {
+func (f finder) fromConda(ctx context.Context, conda, release, into string, names []string) error {
 	scratch, err := os.MkdirTemp(into, "conda")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(scratch)
 	prefix := filepath.Join(scratch, "env")
-	if err := f.run("Installing Kubernetes "+KubernetesVersion+" from conda-forge, once", exec.CommandContext(ctx, conda,
+	if err := f.run("Installing Kubernetes "+release+" from conda-forge, once", exec.CommandContext(ctx, conda,
 		"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge",
-		"kubernetes-server="+KubernetesVersion, "kubernetes-client="+KubernetesVersion)); err != nil {
+		"kubernetes-server="+release, "kubernetes-client="+release)); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -48,9 +48,9 @@ func (f finder) fromConda(ctx context.Context, conda, into string, names []strin
 	return nil
 }
 
-func (f finder) download(ctx context.Context, into string, names []string) error {
+func (f finder) download(ctx context.Context, release, into string, names []string) error {
 	for _, name := range names {
-		url := fmt.Sprintf("%s/v%s/bin/%s/%s/%s", f.releases, KubernetesVersion, runtime.GOOS, runtime.GOARCH, name)
+		url := fmt.Sprintf("%s/v%s/bin/%s/%s/%s", f.releases, release, runtime.GOOS, runtime.GOARCH, name)
 		f.say("Downloading %s, once", url)
 		published, err := get(ctx, url+".sha256")
 		if err != nil {

@@ -7,17 +7,19 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
 const (
-	// KubernetesVersion is the version that the sandbox runs.
-	KubernetesVersion = "1.34.3"
 	// FolderVariable may name a folder whose programs are used, whatever their version.
+	// Those for any but the newest Version are in a subfolder, such as 1.31.
 	FolderVariable = "DAEMONFLEET_PROGRAMS"
 
 	releases = "https://dl.k8s.io/release"
@@ -30,13 +32,14 @@ const (
 	Scheduler         = "kube-scheduler"
 	Kubectl           = "kubectl"
 	Etcd              = "etcd"
-	Kwok              = "kwok"
+	APIDiff           = "apidiff"
 )
 
 var (
-	kubernetes = []string{APIServer, ControllerManager, Scheduler, Kubectl}
+	controlPlane = []string{APIServer, ControllerManager, Scheduler}
+	kubernetes   = append([]string{Kubectl}, controlPlane...)
 	// goTools are pinned by the modules under e2e/tools.
-	goTools = map[string]string{Etcd: "go.etcd.io/etcd/server/v3", Kwok: "sigs.k8s.io/kwok/cmd/kwok"}
+	goTools = map[string]string{Etcd: "go.etcd.io/etcd/server/v3", APIDiff: "golang.org/x/exp/cmd/apidiff"}
 )
 
 // Paths says where each program is.
@@ -49,23 +52,62 @@ type finder struct {
 	progress io.Writer
 }
 
-// Ensure returns all programs, and tells progress of anything that takes time.
-func Ensure(ctx context.Context, progress io.Writer) (Paths, error) {
+// finding keeps two scenarios from fetching the same programs at once.
+var finding sync.Mutex
+
+func newFinder(progress io.Writer) (finder, error) {
 	cache, err := os.UserCacheDir()
+	return finder{folder: os.Getenv(FolderVariable), cache: filepath.Join(cache, "daemonfleet"), releases: releases, progress: progress}, err
+}
+
+// Ensure returns etcd, and the programs of the newest Kubernetes. It tells progress of anything that takes time.
+func Ensure(ctx context.Context, progress io.Writer) (Paths, error) {
+	paths, err := find(ctx, progress, Newest, kubernetes)
+	if err == nil {
+		paths[Etcd], err = GoTool(ctx, progress, Etcd)
+	}
+	return paths, err
+}
+
+// ControlPlane returns the API server, controller manager and scheduler of a version.
+func ControlPlane(ctx context.Context, progress io.Writer, version Version) (Paths, error) {
+	return find(ctx, progress, version, controlPlane)
+}
+
+func find(ctx context.Context, progress io.Writer, version Version, names []string) (Paths, error) {
+	finding.Lock()
+	defer finding.Unlock()
+	if pinned[version] == "" {
+		return nil, fmt.Errorf("the sandbox has no Kubernetes %q: choose one of %v", version, slices.Sorted(maps.Keys(pinned)))
+	}
+	f, err := newFinder(progress)
 	if err != nil {
 		return nil, err
 	}
-	f := finder{folder: os.Getenv(FolderVariable), cache: filepath.Join(cache, "daemonfleet"), releases: releases, progress: progress}
-	paths, err := f.kubernetes(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%w\nPut %s %s in a folder and name it in $%s", err, strings.Join(kubernetes, ", "), KubernetesVersion, FolderVariable)
-	}
-	for _, name := range []string{Etcd, Kwok} {
-		if paths[name], err = f.goTool(ctx, name); err != nil {
-			return nil, fmt.Errorf("building %s: %w", name, err)
+	where := "$" + FolderVariable
+	if version != Newest {
+		if where += "/" + string(version); f.folder != "" {
+			f.folder = filepath.Join(f.folder, string(version))
 		}
 	}
+	paths, err := f.kubernetes(ctx, pinned[version], names)
+	if err != nil {
+		return nil, fmt.Errorf("%w\nPut %s %s in the folder %s", err, strings.Join(names, ", "), pinned[version], where)
+	}
 	return paths, nil
+}
+
+// GoTool returns a program that is built from its module under e2e/tools.
+func GoTool(ctx context.Context, progress io.Writer, name string) (string, error) {
+	f, err := newFinder(progress)
+	if err != nil {
+		return "", err
+	}
+	path, err := f.goTool(ctx, name)
+	if err != nil {
+		return "", fmt.Errorf("building %s: %w", name, err)
+	}
+	return path, nil
 }
 
 // Checkout returns the root of the checkout that the working directory is in.
@@ -74,16 +116,16 @@ func Checkout(ctx context.Context) (string, error) {
 	return filepath.Dir(strings.TrimSpace(string(out))), err
 }
 
-func (f finder) kubernetes(ctx context.Context) (Paths, error) {
-	cached := filepath.Join(f.cache, "kubernetes-"+KubernetesVersion)
+func (f finder) kubernetes(ctx context.Context, release string, names []string) (Paths, error) {
+	cached := filepath.Join(f.cache, "kubernetes-"+release)
 	paths := Paths{}
 	var missing []string
-	for _, name := range kubernetes {
+	for _, name := range names {
 		if paths[name] = inFolder(f.folder, name); paths[name] == "" {
 			paths[name] = inFolder(cached, name)
 		}
 		if paths[name] == "" {
-			paths[name] = onPath(ctx, name)
+			paths[name] = onPath(ctx, name, release)
 		}
 		if paths[name] == "" {
 			paths[name], missing = filepath.Join(cached, name), append(missing, name)
@@ -96,13 +138,13 @@ func (f finder) kubernetes(ctx context.Context) (Paths, error) {
 		return nil, err
 	}
 	if conda := findConda(); conda != "" {
-		err := f.fromConda(ctx, conda, cached, missing)
+		err := f.fromConda(ctx, conda, release, cached, missing)
 		if err == nil {
 			return paths, nil
 		}
 		f.say("That failed, so trying the official downloads: %v", err)
 	}
-	return paths, f.download(ctx, cached, missing)
+	return paths, f.download(ctx, release, cached, missing)
 }
 
 func inFolder(folder, name string) string {
@@ -115,7 +157,7 @@ func inFolder(folder, name string) string {
 }
 
 // onPath returns the program on PATH if it has the pinned version.
-func onPath(ctx context.Context, name string) string {
+func onPath(ctx context.Context, name, release string) string {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		return ""
@@ -124,7 +166,7 @@ func onPath(ctx context.Context, name string) string {
 	if name == Kubectl {
 		args = []string{"version", "--client"}
 	}
-	if out, _ := exec.CommandContext(ctx, path, args...).Output(); !bytes.Contains(out, []byte("v"+KubernetesVersion)) {
+	if out, _ := exec.CommandContext(ctx, path, args...).Output(); !bytes.Contains(out, []byte("v"+release)) {
 		return ""
 	}
 	return path

@@ -23,7 +23,7 @@ func releaseServer(t *testing.T, tamper string) (finder, *atomic.Int32) {
 		requests.Add(1)
 		name, checksum := strings.CutSuffix(path.Base(r.URL.Path), ".sha256")
 		switch {
-		case !strings.HasPrefix(r.URL.Path, "/v"+KubernetesVersion+"/bin/"):
+		case !strings.HasPrefix(r.URL.Path, "/v"+pinned[Oldest]+"/bin/"):
 			http.NotFound(w, r)
 		case checksum:
 			fmt.Fprintf(w, "%x\n", sha256.Sum256([]byte(name)))
@@ -40,7 +40,7 @@ func releaseServer(t *testing.T, tamper string) (finder, *atomic.Int32) {
 func TestDownloadsOnceAndThenUsesTheCache(t *testing.T) {
 	f, requests := releaseServer(t, "")
 	for range 2 {
-		paths, err := f.kubernetes(t.Context())
+		paths, err := f.kubernetes(t.Context(), pinned[Oldest], kubernetes)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -57,7 +57,7 @@ func TestDownloadsOnceAndThenUsesTheCache(t *testing.T) {
 
 func TestDiscardsADownloadWithTheWrongChecksum(t *testing.T) {
 	f, _ := releaseServer(t, Scheduler)
-	if _, err := f.kubernetes(t.Context()); err == nil || !strings.Contains(err.Error(), "checksum") {
+	if _, err := f.kubernetes(t.Context(), pinned[Oldest], kubernetes); err == nil || !strings.Contains(err.Error(), "checksum") {
 		t.Fatalf("error = %v, want one about the checksum", err)
 	}
 	if kept, _ := filepath.Glob(filepath.Join(f.cache, "*", Scheduler+"*")); len(kept) > 0 {
@@ -76,14 +76,14 @@ func TestPrefersTheNamedFolderAndAPinnedVersionOnPath(t *testing.T) {
 		return file
 	}
 	named := script(f.folder, APIServer, "1.99.0")
-	pinned := script(os.Getenv("PATH"), Scheduler, KubernetesVersion)
+	matching := script(os.Getenv("PATH"), Scheduler, pinned[Oldest])
 	other := script(os.Getenv("PATH"), Kubectl, "1.20.0")
 
-	paths, err := f.kubernetes(t.Context())
+	paths, err := f.kubernetes(t.Context(), pinned[Oldest], kubernetes)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if paths[APIServer] != named || paths[Scheduler] != pinned || paths[Kubectl] == other {
+	if paths[APIServer] != named || paths[Scheduler] != matching || paths[Kubectl] == other {
 		t.Errorf("paths = %v", paths)
 	}
 }

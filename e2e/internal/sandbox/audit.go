@@ -17,8 +17,6 @@ rules:
   verbs: [create, update, patch, delete, deletecollection]
 `
 
-func (c *Cluster) auditLog() string { return c.sandbox.path(c.Name + ".audit") }
-
 // Request is a request to write that Controller or Limited has made.
 type Request struct {
 	Verb, RequestURI, UserAgent string
@@ -28,8 +26,8 @@ type Request struct {
 
 // Audit lists them all, in the order of their answers.
 func (c *Cluster) Audit() (requests []Request, err error) {
-	log, err := os.ReadFile(c.auditLog())
-	for line := range bytes.Lines(log) {
+	log, err := os.ReadFile(c.server.auditLog())
+	for line := range bytes.Lines(log[min(c.auditStart, int64(len(log))):]) {
 		var request Request
 		if json.Unmarshal(line, &request) == nil { // The last line may be half written.
 			requests = append(requests, request)

@@ -2,17 +2,18 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
+	"os"
 	"os/exec"
 	"syscall"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -24,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+	"github.com/daemonfleet/daemonfleet/e2e/internal/kubelet"
 	"github.com/daemonfleet/daemonfleet/e2e/internal/programs"
 )
 
@@ -56,29 +58,56 @@ type Cluster struct {
 	Config    *rest.Config
 	Client    client.WithWatch
 	Clientset kubernetes.Interface
+	// Kubelets play a workload cluster's nodes.
+	*kubelet.Kubelets
 
 	sandbox           *Sandbox
-	secret            string
-	apiServer         *Process
+	server            *apiServer
 	controllerManager *Process
+	// auditStart is the size of the server's audit log when the cluster began.
+	auditStart int64
 }
 
-// StartHub starts a cluster that is only an API server.
-func (s *Sandbox) StartHub(ctx context.Context, name string) (_ *Cluster, err error) {
-	c := &Cluster{Name: name, Address: FreeAddress(), sandbox: s, secret: rand.Text()}
-	tokens := fmt.Sprintf("%s,%s,1,system:masters\n%s,%s,2,system:masters\n%s,%s,3\n",
-		c.Token(Admin), Admin, c.Token(Controller), Controller, c.Token(Limited), Limited)
-	err = errors.Join(s.write(name+".tokens", []byte(tokens)), s.write(name+".audit-policy", []byte(auditPolicy)))
+// StartHub starts a cluster that is only an API server. An empty version is the sandbox's.
+func (s *Sandbox) StartHub(ctx context.Context, name string, version programs.Version) (*Cluster, error) {
+	return s.startCluster(ctx, name, serverKind{version: cmp.Or(version, s.Version)})
+}
+
+// startCluster borrows an API server, or starts one if none is idle.
+func (s *Sandbox) startCluster(ctx context.Context, name string, kind serverKind) (_ *Cluster, err error) {
+	server := s.host.idle.take(kind)
+	if server == nil {
+		if server, err = s.host.newServer(ctx, kind); err != nil {
+			return nil, err
+		}
+	}
+	s.borrow(server)
+	c := &Cluster{Name: name, Address: server.address, sandbox: s, server: server}
 	for _, user := range []User{Admin, Controller, Limited} {
 		err = errors.Join(err, clientcmd.WriteToFile(*c.Kubeconfig(c.Token(user)), c.KubeconfigFile(user)))
 	}
-	if err != nil {
+	if err := errors.Join(err, c.connect(c.ConfigFor(Admin))); err != nil {
 		return nil, err
 	}
-	if err := c.connect(c.ConfigFor(Admin)); err != nil {
+	if audit, err := os.Stat(server.auditLog()); err == nil {
+		c.auditStart = audit.Size()
+	}
+	if server.original != nil {
+		return c, nil
+	}
+	if err := c.StartAPIServer(ctx); err != nil {
 		return nil, err
 	}
-	return c, c.StartAPIServer(ctx)
+	if kind.installer != "" {
+		if out, err := exec.CommandContext(ctx, kind.installer, "install", "--crds-only", "--kubeconfig="+c.KubeconfigFile(Admin)).CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("daemonfleet install: %w: %s", err, out)
+		}
+	}
+	original, err := s.host.etcd.read(ctx, server.prefix())
+	if err == nil {
+		server.original = original
+	}
+	return c, err
 }
 
 // Attach returns a cluster that runs elsewhere, whose kubeconfig is NAME-admin.kubeconfig
@@ -102,27 +131,18 @@ func (c *Cluster) connect(config *rest.Config) (err error) {
 }
 
 // StartAPIServer starts the API server, at first or after StopAPIServer, and waits for it.
-func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
-	s := c.sandbox
-	_, port, _ := net.SplitHostPort(c.Address)
-	c.apiServer, err = s.Start(c.Name+"-apiserver", s.programs[programs.APIServer],
-		"--etcd-servers="+s.etcdURL, "--etcd-prefix=/"+c.Name,
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
-		"--endpoint-reconciler-type=none", "--kubelet-preferred-address-types=InternalIP",
-		"--tls-cert-file="+s.path("tls.crt"), "--tls-private-key-file="+s.path("tls.key"), "--client-ca-file="+s.path("ca.crt"),
-		"--token-auth-file="+s.path(c.Name+".tokens"), "--authorization-mode=RBAC",
-		"--service-account-issuer=https://"+ServerName, "--service-account-key-file="+s.path("tls.key"),
-		"--service-account-signing-key-file="+s.path("tls.key"), "--service-cluster-ip-range=10.96.0.0/16",
-		"--audit-policy-file="+s.path(c.Name+".audit-policy"), "--audit-log-path="+c.auditLog(),
-		"--allow-privileged", "--enable-priority-and-fairness=false")
-	if err != nil {
+func (c *Cluster) StartAPIServer(ctx context.Context) error {
+	if err := c.server.start(); err != nil {
 		return err
 	}
-	return c.await(ctx, "the API server", c.apiServer, func(ctx context.Context) error {
-		if err := c.Clientset.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
-			return err
+	return c.await(ctx, "the API server", c.server.process, func(ctx context.Context) error {
+		err := c.Clientset.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+		for _, name := range []string{metav1.NamespacePublic, corev1.NamespaceNodeLease, metav1.NamespaceDefault} {
+			if err == nil {
+				err = c.Client.Get(ctx, client.ObjectKey{Name: name}, &corev1.Namespace{})
+			}
 		}
-		return c.Client.Get(ctx, client.ObjectKey{Name: "kube-public"}, &corev1.Namespace{})
+		return err
 	})
 }
 
@@ -139,29 +159,35 @@ func (c *Cluster) await(ctx context.Context, what string, p *Process, ready func
 }
 
 // StopAPIServer kills the API server, so that connections are refused.
-func (c *Cluster) StopAPIServer() { c.apiServer.End(syscall.SIGKILL) }
+func (c *Cluster) StopAPIServer() {
+	c.server.disturbed = true
+	c.server.process.End(syscall.SIGKILL)
+}
 
 // Hang freezes the API server: it accepts connections and never answers.
-func (c *Cluster) Hang() { c.apiServer.Signal(syscall.SIGSTOP) }
+func (c *Cluster) Hang() {
+	c.server.disturbed = true
+	c.server.process.Signal(syscall.SIGSTOP)
+}
 
 // Resume ends Hang.
-func (c *Cluster) Resume() { c.apiServer.Signal(syscall.SIGCONT) }
+func (c *Cluster) Resume() { c.server.process.Signal(syscall.SIGCONT) }
 
 // Token returns a user's bearer token.
-func (c *Cluster) Token(user User) string { return string(user) + "-" + c.secret }
+func (c *Cluster) Token(user User) string { return c.server.token(user) }
 
 // ConfigFor returns a user's client configuration.
 func (c *Cluster) ConfigFor(user User) *rest.Config {
 	return &rest.Config{
 		Host: "https://" + c.Address, BearerToken: c.Token(user), QPS: -1, WarningHandler: rest.NoWarnings{},
-		TLSClientConfig: rest.TLSClientConfig{CAData: c.sandbox.pki.CA},
+		TLSClientConfig: rest.TLSClientConfig{CAData: c.sandbox.PKI().CA},
 	}
 }
 
 // Kubeconfig returns one that logs in with the token. All its entries have the cluster's name.
 func (c *Cluster) Kubeconfig(token string) *clientcmdapi.Config {
 	return &clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{c.Name: {Server: "https://" + c.Address, CertificateAuthorityData: c.sandbox.pki.CA}},
+		Clusters:       map[string]*clientcmdapi.Cluster{c.Name: {Server: "https://" + c.Address, CertificateAuthorityData: c.sandbox.PKI().CA}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{c.Name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{c.Name: {Cluster: c.Name, AuthInfo: c.Name}},
 		CurrentContext: c.Name,

@@ -2,9 +2,7 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"os/exec"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -19,13 +17,8 @@ import (
 func (s *Sandbox) StartFleet(ctx context.Context, daemonfleet string, specs ...Workload) (hub *Cluster, workloads []*Cluster, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		if hub, err = s.StartHub(ctx, "hub"); err != nil {
-			return err
-		}
-		if out, err := exec.CommandContext(ctx, daemonfleet, "install", "--crds-only", "--kubeconfig="+hub.KubeconfigFile(Admin)).CombinedOutput(); err != nil {
-			return fmt.Errorf("daemonfleet install: %w: %s", err, out)
-		}
-		return nil
+		hub, err = s.startCluster(ctx, "hub", serverKind{version: s.Version, installer: daemonfleet})
+		return err
 	})
 	workloads = make([]*Cluster, len(specs))
 	for i, spec := range specs {

@@ -69,4 +69,4 @@ func (p *PKI) issue(template *x509.Certificate) (certificate, key []byte, err er
 }
 
 // PKI returns the authority that all the sandbox's clusters trust.
-func (s *Sandbox) PKI() *PKI { return s.pki }
+func (s *Sandbox) PKI() *PKI { return s.host.pki }

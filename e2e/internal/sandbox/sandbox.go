@@ -1,5 +1,5 @@
 // Package sandbox runs real Kubernetes control planes as plain processes on
-// loopback, with kwok playing the kubelets.
+// loopback, with simulated kubelets.
 package sandbox
 
 import (
@@ -19,13 +19,25 @@ import (
 	"github.com/daemonfleet/daemonfleet/e2e/internal/programs"
 )
 
-// Sandbox is one etcd and the clusters that share it.
+// Sandbox is a folder, and the processes and clusters that end with it.
 type Sandbox struct {
 	// Dir holds the logs and kubeconfigs. It is removed when the sandbox ends.
-	Dir      string
+	Dir string
+	// Version is that of the clusters which name none.
+	Version programs.Version
+
 	programs programs.Paths
-	pki      *PKI
-	etcdURL  string
+	lifetime context.Context //nolint:containedctx // Kubelets outlive the call that starts them.
+	end      context.CancelFunc
+
+	// host is the sandbox that runs the API servers, which may be this one. Only it has pki, etcd and idle.
+	host *Sandbox
+	pki  *PKI
+	etcd etcd
+	idle idleServers
+
+	mu       sync.Mutex
+	borrowed []*apiServer
 
 	// anchor leads the process group of everything that the sandbox starts.
 	anchor, sweeper *exec.Cmd
@@ -40,35 +52,62 @@ const (
 	sweeperScript = `trap '' HUP INT TERM; read -r _; [ -d "$1" ] && sleep 1; rm -rf "$1"`
 )
 
-// New starts a sandbox with no cluster in it.
-func New(paths programs.Paths) (_ *Sandbox, err error) {
-	s := &Sandbox{programs: paths}
+// New starts a sandbox with an etcd of its own, and no cluster in it.
+func New(paths programs.Paths) (*Sandbox, error) {
+	s := &Sandbox{programs: paths, Version: programs.Newest}
+	s.host = s
+	err := s.open()
+	if err == nil {
+		err = s.startEtcd()
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Guest starts a sandbox that borrows its API servers from this one, and gives them back emptied.
+func (s *Sandbox) Guest() (*Sandbox, error) {
+	guest := &Sandbox{programs: s.programs, Version: s.Version, host: s}
+	if err := guest.open(); err != nil {
+		guest.Close()
+		return nil, err
+	}
+	return guest, nil
+}
+
+func (s *Sandbox) open() (err error) {
+	s.lifetime, s.end = context.WithCancel(context.Background())
 	if s.Dir, err = os.MkdirTemp("", "daemonfleet-sandbox-"); err != nil {
-		return nil, err
+		return err
 	}
-	defer func() {
-		if err != nil {
-			s.Close()
-		}
-	}()
 	if s.anchor, err = s.watchdog(anchorScript); err != nil {
-		return nil, err
+		return err
 	}
-	if s.sweeper, err = s.watchdog(sweeperScript); err != nil {
-		return nil, err
-	}
+	s.sweeper, err = s.watchdog(sweeperScript)
+	return err
+}
+
+func (s *Sandbox) startEtcd() (err error) {
 	if s.pki, err = NewPKI(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := errors.Join(s.write("tls.crt", s.pki.ServerCert), s.write("tls.key", s.pki.ServerKey), s.write("ca.crt", s.pki.CA)); err != nil {
-		return nil, err
+		return err
 	}
-	peer := "http://" + FreeAddress()
-	s.etcdURL = "http://" + FreeAddress()
-	_, err = s.Start("etcd", paths[programs.Etcd], "--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
-		"--listen-client-urls="+s.etcdURL, "--advertise-client-urls="+s.etcdURL,
+	clients, peer := "http://"+FreeAddress(), "http://"+FreeAddress()
+	s.etcd = etcd(clients)
+	_, err = s.Start("etcd", s.programs[programs.Etcd], "--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
+		"--listen-client-urls="+clients, "--advertise-client-urls="+clients,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
-	return s, err
+	return err
+}
+
+func (s *Sandbox) borrow(server *apiServer) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.borrowed = append(s.borrowed, server)
 }
 
 func (s *Sandbox) watchdog(script string) (*exec.Cmd, error) {
@@ -84,6 +123,7 @@ func (s *Sandbox) watchdog(script string) (*exec.Cmd, error) {
 
 // Close ends every process, and removes Dir.
 func (s *Sandbox) Close() {
+	s.end()
 	for i, watchdog := range []*exec.Cmd{s.anchor, s.sweeper} {
 		if watchdog != nil {
 			_ = s.lifelines[i].Close()
@@ -91,6 +131,9 @@ func (s *Sandbox) Close() {
 		}
 		s.running.Wait()
 		_ = os.RemoveAll(s.Dir)
+	}
+	for _, server := range s.borrowed {
+		server.giveBack()
 	}
 }
 
