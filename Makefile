@@ -15,8 +15,8 @@ SCENARIOS      = -count=1 -parallel=$(PARALLEL) -timeout=40m -v ./e2e
 COMMA          = ,
 
 # Tests trade memory for the time that collections take, and do not have each command sleep a second under the race detector.
-test-unit test-e2e test-versions cover: export GOGC = 300
-test-unit test-e2e test-versions cover: export GORACE = atexit_sleep_ms=0
+test test-unit test-e2e test-race test-versions cover: export GOGC = 300
+test test-unit test-e2e test-race test-versions cover: export GORACE = atexit_sleep_ms=0
 
 PARALLEL  ?= 6
 IMAGE     ?= daemonfleet:dev
@@ -24,7 +24,7 @@ ENGINE    ?= docker
 ARCH      ?= $(shell go env GOARCH)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: help build image dist demo test test-unit test-e2e test-all test-versions compat cover e2e-kind chaos bench programs generate lint FORCE
+.PHONY: help build image dist demo test test-unit test-e2e test-all test-race test-versions compat cover e2e-kind chaos bench programs generate lint FORCE
 
 help: ## List these targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -49,21 +49,26 @@ demo: build ## Roll a daemon across three local clusters. DEMO_FLAGS=--exit ends
 	@go build -o bin/sandbox ./e2e/cmd/sandbox
 	@bin/sandbox demo --daemonfleet bin/daemonfleet $(DEMO_FLAGS)
 
-test: test-unit test-e2e ## Run the unit tests and the scenarios.
+test: programs ## Run the unit tests and the scenarios.
+	@echo "Building (the first time takes a few minutes)"
+	@go build -v $(RACE) ./cmd/... ./reconcilers 2>&1 | $(COUNT_PACKAGES)
+	@$(MAKE) --no-print-directory -j2 test-unit test-e2e
 
 test-unit: ## Run the tests that need no cluster.
 	@$(if $(RACE),,echo "No C compiler was found, so the race detector is off.")
-	@echo "Running unit tests (the first build takes a few minutes)"
-	go test $(RACE) $(SOURCE) ./e2e/internal/...
+	go test $(RACE) -vet=off $(SOURCE) ./e2e/internal/...
 	go test ./fleet/member -run TestSimulation -histories=3000
 
 test-e2e: programs ## Run the scenarios on real control planes. RUN=regexp picks some.
-	go test $(RACE) $(SCENARIOS) -run '$(RUN)'
+	go test $(SCENARIOS) $(RACE:%=-race-programs) -run '$(RUN)'
 
-test-all: test compat test-versions chaos e2e-kind ## Run those, and all that is slow by nature.
+test-race: programs ## Run the scenarios with their own process under the race detector too, for the libraries that run in it.
+	go test -race $(SCENARIOS) -race-programs -run '$(RUN)'
+
+test-all: test compat test-race test-versions chaos e2e-kind ## Run those, and all that is slow by nature.
 
 test-versions: programs ## Run the main job on a hub of each version, with a workload cluster of every version.
-	go test $(RACE) $(SCENARIOS) -parallel=1 -run '^TestTheMainJob$$' -all-versions
+	go test $(SCENARIOS) $(RACE:%=-race-programs) -parallel=1 -run '^TestTheMainJob$$' -all-versions
 
 compat: build ## Compare exported Go names, CRD fields, commands and flags with each release in DEVELOPERS.md.
 	go test -tags compat -count=1 -timeout=30m ./e2e/compat

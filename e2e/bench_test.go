@@ -30,6 +30,9 @@ import (
 
 var profiles = flag.String("bench-profiles", "", "a folder for the controller's heap and CPU profiles")
 
+// Control planes run as they would anywhere.
+func init() { controlPlaneEnv = nil }
+
 const (
 	mebibyte = 1 << 20
 	idleTime = 30 * time.Second

@@ -83,7 +83,7 @@ func TestCredentials(t *testing.T) {
 		reconnect := func(secret *corev1.Secret) {
 			before := w.connections()
 			w.store(secret)
-			for deadline := time.Now().Add(*patience); w.connections() == before; time.Sleep(5 * time.Millisecond) {
+			for deadline := time.Now().Add(*patience); w.connections() == before; time.Sleep(40 * time.Millisecond) {
 				w.must(want("timed out", time.Now().After(deadline), false))
 			}
 		}

@@ -12,7 +12,7 @@ import (
 
 // command runs daemonfleet as the hub's administrator.
 func (w *world) command(stdin string, args ...string) (stdout, stderr string, err error) {
-	cmd := exec.CommandContext(w.Context(), w.binary, slices.Concat(args, []string{"--kubeconfig=" + w.hub.KubeconfigFile(sandbox.Admin)})...)
+	cmd := exec.CommandContext(w.Context(), w.binary.brief, slices.Concat(args, []string{"--kubeconfig=" + w.hub.KubeconfigFile(sandbox.Admin)})...)
 	var out, warnings bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &out, &warnings
 	if err = cmd.Run(); err != nil {

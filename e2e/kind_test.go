@@ -21,7 +21,7 @@ var (
 )
 
 // The clusters are there, and kind-config/run.sh has built the binary.
-func init() { prepare = func() error { daemonfleet = "../bin/daemonfleet"; return nil } }
+func init() { prepare = func() error { daemonfleet = only("../bin/daemonfleet"); return nil } }
 
 func (w *world) engine(args ...string) {
 	w.Helper()

@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -22,7 +20,9 @@ import (
 
 var (
 	paths       programs.Paths
-	daemonfleet string
+	daemonfleet binaries
+	// controlPlaneEnv saves the time that dozens of processes would spend on waking threads.
+	controlPlaneEnv = []string{"GOMAXPROCS=1"}
 	// host lends API servers to all scenarios.
 	host *sandbox.Sandbox
 )
@@ -30,10 +30,17 @@ var (
 var (
 	kubernetesVersion = flag.String("kubernetes", string(programs.Newest), "the version of every cluster for which a scenario names none")
 	againstRelease    = flag.String("release", "", "a commit whose binary the scenarios run instead of this tree's, to see a test fail there")
+	racePrograms      = flag.Bool("race-programs", false, "build the controller and the examples under the race detector")
 	coverInto         = flag.String("cover-into", "", "a folder for the coverage of the controller and the commands")
 )
 
 func covering() bool { return *coverInto != "" }
+
+// binaries are two builds of daemonfleet. One that is under the race detector takes a
+// second to start, so it runs only what lasts: the controller, the dashboard and watches.
+type binaries struct{ lasting, brief string }
+
+func only(binary string) binaries { return binaries{binary, binary} }
 
 func TestMain(m *testing.M) {
 	if flag.Parse(); covering() {
@@ -56,28 +63,28 @@ var prepare = func() (err error) {
 	if paths, err = programs.Ensure(ctx, os.Stderr); err != nil {
 		return err
 	}
-	if host, err = sandbox.New(paths); err != nil {
+	if host, err = sandbox.New(paths, controlPlaneEnv...); err != nil {
 		return err
 	}
 	host.Version = programs.Version(*kubernetesVersion)
 	if *againstRelease != "" {
 		release, err := released.Get(ctx, *againstRelease)
-		daemonfleet = release.Binary
+		daemonfleet = only(release.Binary)
 		return err
 	}
-	daemonfleet, err = build(ctx, "../cmd/daemonfleet")
+	if daemonfleet.brief, err = build(ctx, "../cmd/daemonfleet", false); err == nil {
+		daemonfleet.lasting, err = build(ctx, "../cmd/daemonfleet", *racePrograms)
+	}
 	return err
 }
 
-// build returns the path of a command, built under the race detector if the tests are.
-func build(ctx context.Context, source string) (string, error) {
-	binary, err := filepath.Abs(filepath.Join("../bin/test", filepath.Base(source)))
+// build returns the path of a command.
+func build(ctx context.Context, source string, race bool) (string, error) {
+	binary, err := filepath.Abs(filepath.Join("../bin/test", fmt.Sprint("race-", race), filepath.Base(source)))
 	if err != nil {
 		return "", err
 	}
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	flags := []string{"build", fmt.Sprintf("-race=%t", race), "-ldflags=-w"}
+	flags := []string{"build", fmt.Sprintf("-race=%t", race), "-ldflags=-s -w"}
 	if covering() {
 		flags = append(flags, "-covermode=atomic", "-coverpkg=../...")
 	}

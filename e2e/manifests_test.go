@@ -48,7 +48,7 @@ func TestVendorsManifests(t *testing.T) {
 	}
 	w := newWorld(t, workloads(2, "fresh", "installed")...)
 	fresh, installed := w.clusters[0], w.clusters[1]
-	w.run("--drift-interval=2s")
+	w.run("--drift-interval=5s")
 	w.registerAll()
 	w.kubectl(installed, "", "create", "namespace", "monitoring")
 
@@ -104,7 +104,7 @@ func TestVendorsManifests(t *testing.T) {
 		w.kubectl(fresh, "", "annotate", "-n", "kube-system", "daemonset/kured", lock+"=held")
 		w.kubectl(w.hub, "", "patch", "fleetdaemonset", "kured", "--type=json", "-p", `[{"op":"remove","path":"/spec/daemonSet/template/spec/hostPID"}]`)
 		w.awaitAllReady(len(files) + 1)
-		time.Sleep(3 * time.Second) // A patrol passes.
+		time.Sleep(6 * time.Second) // A patrol passes.
 		for _, c := range w.clusters {
 			ds := w.kubectl(c, "", "get", "-n", "kube-system", "daemonset/kured", "-o", "yaml")
 			w.must(errors.Join(contains("kured", ds, lock+": held"), want("a dropped field stays", strings.Contains(ds, "hostPID"), false),

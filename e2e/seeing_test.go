@@ -24,7 +24,7 @@ import (
 
 // start runs a command in the background.
 func (w *world) start(args ...string) *sandbox.Process {
-	process, err := w.box.Start(strings.ReplaceAll(w.Name(), "/", "-")+args[0], w.binary, append(args, "--kubeconfig="+w.hub.KubeconfigFile(sandbox.Admin))...)
+	process, err := w.box.Start(strings.ReplaceAll(w.Name(), "/", "-")+args[0], w.binary.lasting, append(args, "--kubeconfig="+w.hub.KubeconfigFile(sandbox.Admin))...)
 	w.must(err)
 	return process
 }
@@ -80,7 +80,7 @@ func TestSeeingTheFleet(t *testing.T) {
 		w.must(contains("status", text, "Pending", "still not Ready after 3s"))
 		w.awaitReason(v1alpha1.AwaitingApprovalReason)
 		w.must(contains("the fleet", w.daemonfleet("status", "-A"), "NAMESPACE", "1/3", "daemonfleet approve agent -n default --stage production"))
-		names, err := exec.CommandContext(w.Context(), w.binary, "__complete", "status", "--kubeconfig="+w.hub.KubeconfigFile(sandbox.Admin), "").Output()
+		names, err := exec.CommandContext(w.Context(), w.binary.brief, "__complete", "status", "--kubeconfig="+w.hub.KubeconfigFile(sandbox.Admin), "").Output()
 		w.must(errors.Join(err, contains("completion", string(names), "agent\n")))
 		watch := w.start("status", "agent", "--watch")
 		w.eventually("a pipe gets a line", func() error { return contains("status", watch.Log(), "AwaitingApproval 4/12 nodes: ") })

@@ -151,7 +151,9 @@ func TestCompanions(t *testing.T) {
 		w.must(errors.Join(untouched(), want("the kubeconfig", w.field(shop, "secret/shop-kubeconfig", ".type"), "")))
 
 		shop.Crash(&w.pods(shop)[0])
-		w.must(want("the log", w.awaitFailure("CrashLoopBackOff").Log[1], "fatal: cannot open [redacted]"))
+		w.eventually("the log of a run since that rotation is shown", func() error {
+			return want("the log", strings.Join(w.awaitFailure("CrashLoopBackOff").Log, "\n"), "starting\nfatal: cannot open [redacted]")
+		})
 		w.distribute("token", "rotated")
 		w.awaitStatus("the new contents are rolled out", func(status *v1alpha1.FleetDaemonSetStatus) error {
 			return errors.Join(want("phase", status.Phase, v1alpha1.CompletePhase), want("the same revision", status.Revision == first, false))

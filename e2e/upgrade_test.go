@@ -50,7 +50,7 @@ func TestAnUpgradeRestartsNoPod(t *testing.T) {
 			w := newSandbox(t)
 			release, err := released.Get(t.Context(), commit)
 			w.must(err)
-			w.binary, w.box.Version = release.Binary, programs.Newest
+			w.binary, w.box.Version = only(release.Binary), programs.Newest
 			w.startFleet(workloads(2, "a", "b")...)
 			w.upgrade()
 		})

@@ -33,7 +33,7 @@ type world struct {
 	hub      *sandbox.Cluster
 	clusters []*sandbox.Cluster
 	// binary is the daemonfleet that the controller and the commands run.
-	binary     string
+	binary     binaries
 	controller *sandbox.Process
 	flags      []string
 }
@@ -60,7 +60,7 @@ func newWorld(t *testing.T, specs ...sandbox.Workload) *world {
 func (w *world) startFleet(specs ...sandbox.Workload) {
 	w.Helper()
 	var err error
-	w.hub, w.clusters, err = w.box.StartFleet(w.Context(), w.binary, specs...)
+	w.hub, w.clusters, err = w.box.StartFleet(w.Context(), w.binary.brief, specs...)
 	w.must(err)
 	// The controller has no more rights at the hub than it ships with.
 	w.kubectl(w.hub, "", "create", "namespace", "daemonfleet-system")
@@ -96,7 +96,7 @@ func (w *world) run(flags ...string) {
 	w.flags = flags
 	args := append([]string{"run", "--kubeconfig=" + w.hub.KubeconfigFile(sandbox.Limited), "--cluster-lease-duration=12s"}, flags...)
 	var err error
-	w.controller, err = w.box.Start("daemonfleet", w.binary, args...)
+	w.controller, err = w.box.Start("daemonfleet", w.binary.lasting, args...)
 	w.must(err)
 }
 
@@ -112,7 +112,7 @@ func newCluster(t *testing.T, spec sandbox.Workload) (*world, *sandbox.Cluster) 
 // example runs one of the libraries' example programs on a cluster.
 func (w *world) example(name string, c *sandbox.Cluster, args ...string) *sandbox.Process {
 	w.Helper()
-	binary, err := build(w.Context(), "../reconcilers/examples/"+name)
+	binary, err := build(w.Context(), "../reconcilers/examples/"+name, *racePrograms)
 	w.must(err)
 	process, err := w.box.Start(name, "env", append([]string{"KUBECONFIG=" + c.KubeconfigFile(sandbox.Controller), binary}, args...)...)
 	w.must(err)
@@ -225,7 +225,8 @@ func (w *world) kubectl(c *sandbox.Cluster, stdin string, args ...string) string
 // eventually waits for check to return nil.
 func (w *world) eventually(what string, check func() error) {
 	w.Helper()
-	for deadline := time.Now().Add(*patience); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(*patience); ; {
+		began := time.Now()
 		err := check()
 		if err == nil {
 			return
@@ -233,6 +234,7 @@ func (w *world) eventually(what string, check func() error) {
 		if time.Now().After(deadline) {
 			w.Fatalf("waiting until %s: %v", what, err)
 		}
+		time.Sleep(min(max(2*time.Since(began), 200*time.Millisecond), time.Second)) // A costly check must not crowd out what it waits for.
 	}
 }
 

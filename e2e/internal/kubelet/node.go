@@ -17,7 +17,7 @@ import (
 )
 
 // heartbeatInterval is short, to suit the sandbox's short grace period.
-const heartbeatInterval = 2 * time.Second
+const heartbeatInterval = 3 * time.Second
 
 var capacity = corev1.ResourceList{
 	corev1.ResourceCPU: resource.MustParse("64"), corev1.ResourceMemory: resource.MustParse("256Gi"),

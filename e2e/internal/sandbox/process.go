@@ -19,6 +19,15 @@ type Process struct {
 
 // Start runs a program. Its output is added to the log of that name.
 func (s *Sandbox) Start(name, program string, args ...string) (*Process, error) {
+	return s.start(name, nil, program, args)
+}
+
+// startComponent runs a part of a control plane.
+func (s *Sandbox) startComponent(name, program string, args ...string) (*Process, error) {
+	return s.start(name, s.host.env, program, args)
+}
+
+func (s *Sandbox) start(name string, env []string, program string, args []string) (*Process, error) {
 	p := &Process{cmd: exec.CommandContext(context.Background(), program, args...), logFile: s.path(name + ".log"), ended: make(chan struct{})}
 	log, err := os.OpenFile(p.logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
@@ -26,7 +35,7 @@ func (s *Sandbox) Start(name, program string, args ...string) (*Process, error) 
 	}
 	defer log.Close()
 	p.cmd.Stdout, p.cmd.Stderr = log, log
-	p.cmd.Env = append(os.Environ(), "HOME="+s.Dir, "KUBECONFIG=") // The user's own clusters stay out of reach.
+	p.cmd.Env = slices.Concat(os.Environ(), env, []string{"HOME=" + s.Dir, "KUBECONFIG="}) // The user's own clusters stay out of reach.
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: s.anchor.Process.Pid}
 	if err := p.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)

@@ -30,8 +30,9 @@ type Sandbox struct {
 	lifetime context.Context //nolint:containedctx // Kubelets outlive the call that starts them.
 	end      context.CancelFunc
 
-	// host is the sandbox that runs the API servers, which may be this one. Only it has pki, etcd and idle.
+	// host is the sandbox that runs the API servers, which may be this one. Only it has the fields below.
 	host *Sandbox
+	env  []string
 	pki  *PKI
 	etcd etcd
 	idle idleServers
@@ -52,9 +53,9 @@ const (
 	sweeperScript = `trap '' HUP INT TERM; read -r _; [ -d "$1" ] && sleep 1; rm -rf "$1"`
 )
 
-// New starts a sandbox with an etcd of its own, and no cluster in it.
-func New(paths programs.Paths) (*Sandbox, error) {
-	s := &Sandbox{programs: paths, Version: programs.Newest}
+// New starts a sandbox with an etcd of its own, and no cluster in it. The variables, as KEY=VALUE, are for its control planes.
+func New(paths programs.Paths, env ...string) (*Sandbox, error) {
+	s := &Sandbox{programs: paths, Version: programs.Newest, env: env}
 	s.host = s
 	err := s.open()
 	if err == nil {
@@ -98,7 +99,7 @@ func (s *Sandbox) startEtcd() (err error) {
 	}
 	clients, peer := "http://"+FreeAddress(), "http://"+FreeAddress()
 	s.etcd = etcd(clients)
-	_, err = s.Start("etcd", s.programs[programs.Etcd], "--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
+	_, err = s.startComponent("etcd", s.programs[programs.Etcd], "--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--log-level=warn",
 		"--listen-client-urls="+clients, "--advertise-client-urls="+clients,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 	return err

@@ -8,10 +8,16 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/e2e/internal/programs"
 )
 
@@ -64,7 +70,8 @@ func (i *idleServers) take(kind serverKind) *apiServer {
 func (a *apiServer) giveBack() {
 	ctx, cancel := context.WithTimeout(a.host.lifetime, restoreTimeout)
 	defer cancel()
-	if a.original == nil || a.disturbed || a.host.etcd.restore(ctx, a.prefix(), a.original) != nil {
+	inDemand := a.version == a.host.Version // An idle server is not free.
+	if a.original == nil || a.disturbed || !inDemand || a.host.etcd.restore(ctx, a.prefix(), a.original) != nil {
 		if a.process != nil {
 			a.process.End(syscall.SIGKILL)
 		}
@@ -95,7 +102,7 @@ func (a *apiServer) auditLog() string       { return a.host.path(a.id + ".audit"
 func (a *apiServer) start() (err error) {
 	s := a.host
 	_, port, _ := net.SplitHostPort(a.address)
-	a.process, err = s.Start(a.id, a.programs[programs.APIServer],
+	a.process, err = s.startComponent(a.id, a.programs[programs.APIServer],
 		"--etcd-servers="+string(s.etcd), "--etcd-prefix="+a.prefix(),
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+port,
 		"--endpoint-reconciler-type=none", "--kubelet-preferred-address-types=InternalIP",
@@ -104,6 +111,22 @@ func (a *apiServer) start() (err error) {
 		"--service-account-issuer=https://"+ServerName, "--service-account-key-file="+s.path("tls.key"),
 		"--service-account-signing-key-file="+s.path("tls.key"), "--service-cluster-ip-range=10.96.0.0/16",
 		"--audit-policy-file="+s.path(a.id+".audit-policy"), "--audit-log-path="+a.auditLog(),
-		"--allow-privileged", "--enable-priority-and-fairness=false")
+		"--allow-privileged", "--enable-priority-and-fairness=false", "--etcd-count-metric-poll-period=0", "--watch-cache-sizes="+uncached())
 	return err
+}
+
+// cachedKinds are the built-in ones that daemonfleet watches. They keep their watch caches, whose lag it must cope with.
+var cachedKinds = []string{"Pod", "Node", "DaemonSet", "ControllerRevision", "Secret", "Namespace"}
+
+// uncached turns off the watch caches of all others, which are most of what an idle server costs.
+func uncached() string {
+	sizes := sets.New[string]()
+	for kind := range scheme.AllKnownTypes() {
+		object, _ := scheme.New(kind)
+		if _, stored := object.(metav1.Object); stored && kind.Group != v1alpha1.GroupVersion.Group && !slices.Contains(cachedKinds, kind.Kind) {
+			plural, _ := meta.UnsafeGuessKindToResource(kind)
+			sizes.Insert(plural.GroupResource().String() + "#0")
+		}
+	}
+	return strings.Join(sets.List(sizes), ",")
 }

@@ -53,7 +53,7 @@ func (s *Sandbox) StartWorkload(ctx context.Context, spec Workload) (*Cluster, e
 	if err := c.RunControllers(spec.Without...); err != nil {
 		return nil, err
 	}
-	if _, err := s.Start(c.Name+"-scheduler", c.server.programs[programs.Scheduler], c.componentFlags()...); err != nil {
+	if _, err := s.startComponent(c.Name+"-scheduler", c.server.programs[programs.Scheduler], c.componentFlags()...); err != nil {
 		return nil, err
 	}
 	config := c.ConfigFor(Admin)
@@ -94,7 +94,7 @@ func (c *Cluster) RunControllers(without ...string) (err error) {
 		c.controllerManager.End(syscall.SIGKILL)
 	}
 	enabled := slices.DeleteFunc(slices.Clone(controllers), func(name string) bool { return slices.Contains(without, name) })
-	c.controllerManager, err = c.sandbox.Start(c.Name+"-controller-manager", c.server.programs[programs.ControllerManager],
+	c.controllerManager, err = c.sandbox.startComponent(c.Name+"-controller-manager", c.server.programs[programs.ControllerManager],
 		append(c.componentFlags(), "--controllers="+strings.Join(enabled, ","), "--node-monitor-grace-period=10s", "--node-monitor-period=1s",
 			"--service-account-private-key-file="+c.sandbox.host.path("tls.key"))...)
 	return err
