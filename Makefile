@@ -62,8 +62,8 @@ test-unit: ## Run the tests that need no cluster.
 test-e2e: programs ## Run the scenarios on real control planes. RUN=regexp picks some.
 	go test $(SCENARIOS) $(RACE:%=-race-programs) -run '$(RUN)'
 
-test-race: programs ## Run the scenarios with their own process under the race detector too, for the libraries that run in it.
-	go test -race $(SCENARIOS) -race-programs -run '$(RUN)'
+test-race: programs ## Run the scenarios and a short chaos, with the tests' own process under the race detector too.
+	go test -race $(SCENARIOS) -race-programs -run '$(RUN)' -chaos-seeds=1
 
 test-all: test compat test-race test-versions chaos e2e-kind ## Run those, and all that is slow by nature.
 

@@ -26,7 +26,7 @@ import (
 )
 
 var (
-	chaosSeeds    = flag.String("chaos-seeds", "1", "the seeds of the chaos test, which run one after another on the same clusters")
+	chaosSeeds    = flag.String("chaos-seeds", "", "the seeds of the chaos test, which run one after another on the same clusters")
 	chaosClusters = flag.Int("chaos-clusters", 3, "how many clusters it runs")
 	chaosTime     = flag.Duration("chaos-time", 30*time.Second, "for how long each seed injects faults")
 	chaosRest     = flag.Duration("chaos-rest", 5*time.Second, "for how long the settled fleet is watched at the end")
@@ -58,6 +58,9 @@ type chaos struct {
 }
 
 func TestChaos(t *testing.T) {
+	if *chaosSeeds == "" {
+		t.Skip("`make chaos` runs it")
+	}
 	var names []string
 	for i := range *chaosClusters {
 		names = append(names, fmt.Sprintf("c%02d", i))

@@ -132,9 +132,10 @@ func (w *world) mainJob(members []programs.Version) {
 func TestAClusterThatIsTooOldIsToldSo(t *testing.T) {
 	w := newSandbox(t)
 	old := programs.Lagging[len(programs.Lagging)-1]
-	w.startBare(old, old)
+	w.startBare(old)
+	w.must(w.hub.RunControllers()) // It is also the cluster that joins, which takes a token controller.
 	w.must(contains("the error", w.exits(1, "", "install"), "the hub runs Kubernetes "+string(old), "too old: upgrade it to 1.31"))
 	w.must(want("what is installed", strings.Contains(w.kubectl(w.hub, "", "get", "crds,namespaces", "-o", "name"), "daemonfleet"), false))
-	w.must(contains("the warning", w.exits(0, "", "join", "old", "-o", "yaml", "--cluster-kubeconfig", w.clusters[0].KubeconfigFile(sandbox.Admin)),
+	w.must(contains("the warning", w.exits(0, "", "join", "old", "-o", "yaml", "--cluster-kubeconfig", w.hub.KubeconfigFile(sandbox.Admin)),
 		"the cluster runs Kubernetes "+string(old), "too old to be supported"))
 }

@@ -159,19 +159,19 @@ func (c *Cluster) await(ctx context.Context, what string, p *Process, ready func
 }
 
 // StopAPIServer kills the API server, so that connections are refused.
-func (c *Cluster) StopAPIServer() {
-	c.server.disturbed = true
-	c.server.process.End(syscall.SIGKILL)
-}
+func (c *Cluster) StopAPIServer() { c.server.process.End(syscall.SIGKILL) }
 
 // Hang freezes the API server: it accepts connections and never answers.
 func (c *Cluster) Hang() {
-	c.server.disturbed = true
+	c.server.hung = true
 	c.server.process.Signal(syscall.SIGSTOP)
 }
 
 // Resume ends Hang.
-func (c *Cluster) Resume() { c.server.process.Signal(syscall.SIGCONT) }
+func (c *Cluster) Resume() {
+	c.server.hung = false
+	c.server.process.Signal(syscall.SIGCONT)
+}
 
 // Token returns a user's bearer token.
 func (c *Cluster) Token(user User) string { return c.server.token(user) }

@@ -44,8 +44,7 @@ type apiServer struct {
 	process         *Process
 	// original is what it had stored when it was first lent.
 	original contents
-	// disturbed is set once it has been stopped or hung, after which it may hold requests back.
-	disturbed bool
+	hung     bool
 }
 
 // idleServers are those that wait for a borrower, the longest idle first.
@@ -71,7 +70,7 @@ func (a *apiServer) giveBack() {
 	ctx, cancel := context.WithTimeout(a.host.lifetime, restoreTimeout)
 	defer cancel()
 	inDemand := a.version == a.host.Version // An idle server is not free.
-	if a.original == nil || a.disturbed || !inDemand || a.host.etcd.restore(ctx, a.prefix(), a.original) != nil {
+	if a.original == nil || a.hung || a.process.Ended() || !inDemand || a.host.etcd.restore(ctx, a.prefix(), a.original) != nil {
 		if a.process != nil {
 			a.process.End(syscall.SIGKILL)
 		}
