@@ -47,7 +47,7 @@ func TestOnlyDowntimePutsADeadlineOff(t *testing.T) {
 		w.Helper()
 		before := report(w).Deadline.Time
 		time.Sleep(time.Until(before.Add(5*time.Second - time.Hour))) // A deadline that starts again must differ by more than the slack.
-		connections, began := w.connections(), time.Now()
+		connections, began := w.connections(), w.lease(shop).RenewTime.Time
 		interrupt()
 		w.eventually("the stack has started again", func() error { return want("more connections", w.connections() > connections, true) })
 		moved := deadlineAfter(w).Sub(before)
@@ -63,6 +63,25 @@ func TestOnlyDowntimePutsADeadlineOff(t *testing.T) {
 			w.controller.End(syscall.SIGTERM)
 			time.Sleep(3 * time.Second)
 			w.run(w.flags...)
+		})
+	})
+
+	w.step("and so is the time in which the cluster does not answer", func(w *world) {
+		movesBy(w, 2*time.Second, func() {
+			shop.Hang()
+			w.awaitConnection("shop", v1alpha1.UnreachableReason)
+			shop.Resume()
+		})
+	})
+
+	w.step("a stuck release fails, however often the stack restarts", func(w *world) {
+		w.apply(image("unready:3"), with("rollout: {progressDeadline: 5s, onFailure: Pause}"))
+		qps := 100
+		w.eventually("it has failed", func() error {
+			qps++
+			w.policy("shop", fmt.Sprintf("client: {qps: %d}", qps))
+			time.Sleep(time.Second)
+			return contains("the failures", fmt.Sprint(report(w).Failures), v1alpha1.ProgressDeadlineExceededReason)
 		})
 	})
 }

@@ -76,8 +76,8 @@ say "Building images with $engine"
 inside "$engine" build --quiet --build-arg "TARGETARCH=$arch" --tag localhost/daemonfleet:e2e .
 printf 'FROM scratch\nARG CRASH\nARG CRASH_AFTER\nENV CRASH=$CRASH CRASH_AFTER=$CRASH_AFTER\nCOPY agent /agent\nENTRYPOINT ["/agent"]\n' >"$work/agent/Dockerfile"
 # Podman 4.3 would take one from its cache for the other, whatever the argument.
-inside "$engine" build --quiet --no-cache --build-arg CRASH= --tag localhost/agent:1 --tag localhost/agent:2 --tag localhost/agent:3 "$work/agent"
-inside "$engine" build --quiet --no-cache --build-arg 'CRASH=fatal: cannot open /etc/agent/config' --tag localhost/crash:2 "$work/agent"
+inside "$engine" build --quiet --no-cache --build-arg CRASH= --build-arg CRASH_AFTER= --tag localhost/agent:1 --tag localhost/agent:2 --tag localhost/agent:3 "$work/agent"
+inside "$engine" build --quiet --no-cache --build-arg 'CRASH=fatal: cannot open /etc/agent/config' --build-arg CRASH_AFTER= --tag localhost/crash:2 "$work/agent"
 inside "$engine" build --quiet --no-cache --build-arg CRASH=late --build-arg CRASH_AFTER=5s --tag localhost/crash-after-5s:2 "$work/agent"
 
 load() {

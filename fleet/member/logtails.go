@@ -60,13 +60,13 @@ func (l *logTails) attach(reported []v1alpha1.Failure, seen []tracker.Failure, r
 
 // readTail reads no log before it knows every Secret that the log could show.
 func (s *liveSite) readTail(ctx context.Context, order *v1alpha1.ClusterRolloutSpec, failure tracker.Failure) (tail logTail) {
-	ctx, cancel := context.WithTimeout(ctx, logTimeout)
-	defer cancel()
 	err := s.learnSecrets(ctx, order)
 	if err == nil {
 		err = s.secrets.learnFromPod(ctx, s.cluster.Client(), client.ObjectKey{Namespace: s.target.Namespace, Name: failure.Pod}, failure.Container)
 	}
 	if err == nil {
+		ctx, cancel := context.WithTimeout(ctx, logTimeout)
+		defer cancel()
 		tail.lines, err = tracker.LogTail(ctx, s.cluster, s.target.Namespace, failure, logLines)
 	} else if !apierrors.IsForbidden(err) {
 		tail.retryAt = time.Now().Add(recheckInterval)

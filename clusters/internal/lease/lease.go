@@ -101,7 +101,7 @@ func (h *Holder) LastGood() time.Time {
 	return ptr.Deref(h.renewed.Load(), time.Time{})
 }
 
-// Vacated returns when the last other holder was heard from, by its own clock, or zero.
+// Vacated returns when the holder that Acquire has just followed was last heard from, by its own clock. It is zero if there was none.
 func (h *Holder) Vacated() time.Time { return h.vacated }
 
 // Acquire takes the Lease, or returns a *HeldError.
@@ -134,7 +134,7 @@ func (h *Holder) take(ctx context.Context, leases coordinationclient.LeaseInterf
 	if err := h.heldByAnother(lease); err != nil {
 		return err
 	}
-	if ptr.Deref(lease.Spec.HolderIdentity, "") != h.Identity {
+	if h.vacated = (time.Time{}); ptr.Deref(lease.Spec.HolderIdentity, "") != h.Identity {
 		h.vacated, lease.Spec.AcquireTime = ptr.Deref(lease.Spec.RenewTime, metav1.MicroTime{}).Time, new(metav1.NowMicro())
 	}
 	switch err = h.write(ctx, leases, lease); {

@@ -98,6 +98,7 @@ var refusals = map[string]string{
 	agent + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: My_Config}}":                                       "ConfigMap My_Config: its name is invalid, so rename it: a lowercase RFC 1123 subdomain",
 	agent + "---\n{apiVersion: v1, kind: Service, metadata: {name: a.b}}":                                               "Service a.b: its name is invalid",
 	strings.Replace(agent, "DaemonSet", "Daemonset", 1):                                                                 "did you mean DaemonSet",
+	strings.Replace(agent, "DaemonSet", "ＤａｅｍｏｎＳｅｔ", 1):                                                                 "must be of ASCII letters",
 	strings.Replace(agent, "tools", "My.Tools", 1):                                                                      `its namespace "My.Tools" is invalid`,
 	strings.Replace(agent, "agent,", strings.Repeat("a", 243)+",", 1):                                                   "must be at most 242 characters",
 	strings.Replace(agent, "env: null", "ports: [{containerPort: 1, hostPort: 2}, {containerPort: 1, hostPort: 3}]", 1): "port 1/TCP twice, with different hostPorts",

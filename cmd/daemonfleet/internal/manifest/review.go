@@ -43,6 +43,9 @@ func (i *Import) checkKind(object Object) error {
 		return nil
 	}
 	err := builtin.CheckKind(kind)
+	if err == nil && len(validation.IsDNS1035Label(strings.ToLower(kind.Kind))) > 0 {
+		return errors.New("its kind must be of ASCII letters and digits: type it again")
+	}
 	if err == nil && builtin.IsGroup(kind.Group) && !builtin.IsKind(kind) {
 		i.note("%s is of a kind that this daemonfleet does not know in %s: check that the clusters serve it.", object, kind.GroupVersion())
 	}
