@@ -17,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -69,12 +70,25 @@ func (p *planner) pass(ctx context.Context, set *v1alpha1.FleetDaemonSet) (time.
 		if err := p.editFinalizer(ctx, set, controllerutil.AddFinalizer); err != nil {
 			return 0, err
 		}
+	} else if going, err := p.teardown(ctx, set.Namespace, setsCRD); err != nil {
+		return 0, err
+	} else if going != "" {
+		klog.FromContext(ctx).Info("The daemon is left in every cluster", "deletedWith", going)
+		return 0, p.finish(ctx, set, nil)
 	}
 	in, err := p.observe(ctx, set)
 	if err != nil {
 		return 0, err
 	}
 	next := plan.Next(in)
+	if set.DeletionTimestamp == nil && dropsClaims(next.Orders) {
+		if going, err := p.teardown(ctx, set.Namespace, claimsCRD); err != nil {
+			return 0, err
+		} else if going != "" {
+			message := fmt.Sprintf("the claims have gone with %s, so every cluster is left as it is: restore it and the claims, or delete this FleetDaemonSet", going)
+			return teardownRecheck, p.report(ctx, set, plan.Stalled(set, v1alpha1.RemovalsHeldReason, message, in.Now))
+		}
+	}
 	serial := set.Status.Progress.Serial
 	if len(next.Orders) > 0 {
 		next.Status.Progress.Serial++

@@ -22,6 +22,15 @@ rules:
   - list
   - watch
 - apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - daemonclaims.daemonfleet.io
+  - fleetdaemonsets.daemonfleet.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
   - apps
   resources:
   - controllerrevisions
