@@ -49,7 +49,7 @@ demo: build ## Roll a daemon across three local clusters. DEMO_FLAGS=--exit ends
 	@go build -o bin/sandbox ./e2e/cmd/sandbox
 	@bin/sandbox demo --daemonfleet bin/daemonfleet $(DEMO_FLAGS)
 
-test: programs ## Run the unit tests and the scenarios.
+test: ## Run the unit tests and the scenarios.
 	@echo "Building (the first time takes a few minutes)"
 	@go build -v $(RACE) ./cmd/... ./reconcilers 2>&1 | $(COUNT_PACKAGES)
 	@$(MAKE) --no-print-directory -j2 test-unit test-e2e

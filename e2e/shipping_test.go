@@ -126,16 +126,6 @@ func TestCompanions(t *testing.T) {
 		w.kubectl(w.hub, "", "delete", "fleetdaemonset", "other")
 	})
 
-	w.step("edits are undone, and a manager that keeps at it is named", func(w *world) {
-		w.kubectl(shop, "", "delete", "-n", agentKey.Namespace, "serviceaccount/extra")
-		w.awaitField(shop, "serviceaccount/extra", ".metadata.labels.team", "net")
-		for range 3 {
-			w.kubectl(shop, "", "label", "-n", agentKey.Namespace, "serviceaccount/extra", "team=other", "theirs=stays", "--overwrite", "--field-manager=rival")
-			w.awaitField(shop, "serviceaccount/extra", ".metadata.labels", `{"team":"net","theirs":"stays"}`)
-		}
-		w.awaitFailure(v1alpha1.FieldConflictReason, "rival keeps changing our fields of ServiceAccount agents/extra")
-	})
-
 	w.step("only labelled Secrets leave the hub, and rotate as they say", func(w *world) {
 		encoded := func(value string) string { return base64.StdEncoding.EncodeToString([]byte(value)) }
 		w.apply(with("secretRefs: [{name: shop-kubeconfig}]"))
@@ -189,6 +179,17 @@ func TestCompanions(t *testing.T) {
 		w.awaitField(shop, "ds/agent", "..image", "mirror/agent:2")
 		w.expectQuiet(4 * time.Second)
 		w.must(untouched())
+	})
+
+	// This comes last: its conflict slows repairs, and is taken out of status by a write 90 s later.
+	w.step("edits are undone, and a manager that keeps at it is named", func(w *world) {
+		w.kubectl(shop, "", "delete", "-n", agentKey.Namespace, "serviceaccount/extra")
+		w.awaitField(shop, "serviceaccount/extra", ".metadata.labels.team", "net")
+		for range 3 {
+			w.kubectl(shop, "", "label", "-n", agentKey.Namespace, "serviceaccount/extra", "team=other", "theirs=stays", "--overwrite", "--field-manager=rival")
+			w.awaitField(shop, "serviceaccount/extra", ".metadata.labels", `{"team":"net","theirs":"stays"}`)
+		}
+		w.awaitFailure(v1alpha1.FieldConflictReason, "rival keeps changing our fields of ServiceAccount agents/extra")
 	})
 }
 

@@ -203,7 +203,7 @@ func (c *Cluster) KubeconfigFile(user User) string {
 func (c *Cluster) Kubectl(ctx context.Context, stdin string, args ...string) (string, error) {
 	args = append([]string{"--kubeconfig=" + c.KubeconfigFile(Admin), "--cache-dir=" + c.sandbox.path("kubectl")}, args...)
 	cmd := exec.CommandContext(ctx, c.sandbox.programs[programs.Kubectl], args...)
-	cmd.Stdin = bytes.NewBufferString(stdin)
+	cmd.Stdin, cmd.Env = bytes.NewBufferString(stdin), append(os.Environ(), "GOGC=off", "GOMAXPROCS=1") // Hundreds run, each for a moment.
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("kubectl %v: %w: %s", args[2:], err, out)
