@@ -78,7 +78,7 @@ COVER    = -covermode=atomic -coverpkg=$(subst $() ,$(COMMA),$(SOURCE))
 cover: programs ## Count what the unit tests and the scenarios run, in the controller's process too.
 	rm -rf $(COVERAGE) && mkdir -p $(COVERAGE)/data
 	go test $(COVER) -count=1 $(SOURCE) -args -test.gocoverdir=$(COVERAGE)/data | { grep -v 'coverage:' || true; }
-	go test $(COVER) $(SCENARIOS) -cover-into=$(COVERAGE)/data -test.gocoverdir=$(COVERAGE)/data | grep --line-buffered -v '^ *\(===\|--- PASS\)'
+	go test $(COVER) $(SCENARIOS) -cover-into=$(COVERAGE)/data -test.gocoverdir=$(COVERAGE)/data 2>&1 | grep --line-buffered -v '^ *===\|^ *--- PASS\|coverage:\|^warning: no packages'
 	go tool covdata textfmt -i=$(COVERAGE)/data -o=/dev/stdout | grep -v 'zz_generated\|/examples/' > $(COVERAGE)/profile
 	go tool cover -html=$(COVERAGE)/profile -o=$(COVERAGE)/index.html
 	@go tool cover -func=$(COVERAGE)/profile | tail -n 1
