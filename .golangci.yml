@@ -139,6 +139,16 @@ linters:
           allow:
           - github.com/daemonfleet/daemonfleet/apis
           - github.com/daemonfleet/daemonfleet/fleet/internal/gates$
+          - github.com/daemonfleet/daemonfleet/internal/trial$
+        exposure:
+          files: ["**/fleet/internal/{exposure,trialpods}/*.go"]
+          list-mode: lax
+          deny: *ours
+          allow:
+          - github.com/daemonfleet/daemonfleet/apis
+          - github.com/daemonfleet/daemonfleet/fleet/internal/exposure$
+          - github.com/daemonfleet/daemonfleet/internal/trial$
+          - github.com/daemonfleet/daemonfleet/reconcilers/daemon$
         rollout:
           files: ["**/fleet/internal/rollout/*.go"]
           list-mode: lax
@@ -154,7 +164,9 @@ linters:
           - github.com/daemonfleet/daemonfleet/fleet/internal/ship$
           - github.com/daemonfleet/daemonfleet/fleet/internal/gates$
           - github.com/daemonfleet/daemonfleet/fleet/internal/classes$
+          - github.com/daemonfleet/daemonfleet/fleet/internal/exposure$
           - github.com/daemonfleet/daemonfleet/internal/inventory$
+          - github.com/daemonfleet/daemonfleet/internal/trial$
           - github.com/daemonfleet/daemonfleet/reconcilers/podupdater$
           - github.com/daemonfleet/daemonfleet/reconcilers/tracker$
         ship:
@@ -171,6 +183,8 @@ linters:
           - github.com/daemonfleet/daemonfleet/reconcilers/tracker$
           - github.com/daemonfleet/daemonfleet/internal/builtin$
           - github.com/daemonfleet/daemonfleet/internal/hooks$
+          - github.com/daemonfleet/daemonfleet/internal/trial$
+          - github.com/daemonfleet/daemonfleet/fleet/internal/exposure$
         store:
           files: ["**/fleet/internal/store/*.go"]
           list-mode: lax
@@ -203,7 +217,7 @@ linters:
           - {pkg: github.com/daemonfleet/daemonfleet/fleet/internal/ship, desc: the planner never talks to a workload cluster}
           - {pkg: github.com/daemonfleet/daemonfleet/fleet/internal/nodes, desc: the planner never talks to a workload cluster}
         pure:
-          files: ["**/fleet/render/*.go", "**/fleet/internal/{protocol,budget,plan,health,gates,classes,revision,window,failures,recheck}/*.go"]
+          files: ["**/fleet/render/*.go", "**/fleet/internal/{protocol,budget,plan,health,gates,classes,exposure,revision,window,failures,recheck}/*.go"]
           deny:
           - {pkg: context, desc: a pure package takes values and returns values}
           - {pkg: net/http, desc: a pure package takes values and returns values}
@@ -217,7 +231,7 @@ linters:
     - linters: [gocognit]
       path: _test\.go$
     - linters: [gocognit]
-      path-except: ^fleet/(render|internal/(protocol|budget|plan|health|gates|classes|revision|window|failures|recheck|rollout|ship))/
+      path-except: ^fleet/(render|internal/(protocol|budget|plan|health|gates|classes|exposure|revision|window|failures|recheck|rollout|ship))/
 formatters:
   enable: [gofmt, goimports]
   settings:

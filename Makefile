@@ -100,9 +100,10 @@ scorecard: programs ## Score bad and good releases, on the sandbox and in the si
 e2e-kind: ## Run the scenarios on kind, with the controller as a pod.
 	@kind-config/run.sh
 
-SEEDS ?= 1
-chaos: programs ## Roll releases across 20 clusters and 3 replicas under faults. SEEDS=1,2,3 runs several.
-	go test -count=1 -timeout=2h -v -run '^TestChaos$$' ./e2e -chaos-seeds=$(SEEDS) -chaos-clusters=20 -chaos-time=1m -chaos-rest=5m -patience=10m
+SEEDS    ?= 1
+EXPOSURE ?= Template
+chaos: programs ## Roll releases across 20 clusters and 3 replicas under faults. SEEDS=1,2,3 runs several, and EXPOSURE=Chosen with trial pods.
+	go test -count=1 -timeout=2h -v -run '^TestChaos$$' ./e2e -chaos-seeds=$(SEEDS) -chaos-exposure=$(EXPOSURE) -chaos-clusters=20 -chaos-time=1m -chaos-rest=5m -patience=10m
 
 bench: programs ## Measure daemonfleet beside kube-controller-manager. RUN=Clusters, Companions, Nodes or Rollouts picks some.
 	@go test -tags bench -count=1 -parallel=1 -timeout=1h -v -run '^TestBench$(RUN)' ./e2e -patience=10m $(BENCH_FLAGS) | grep --line-buffered -v '^ *\(===\|--- PASS\)'

@@ -29,6 +29,7 @@ var (
 	chaosSeeds    = flag.String("chaos-seeds", "", "the seeds of the chaos test, which run one after another on the same clusters")
 	chaosClusters = flag.Int("chaos-clusters", 3, "how many clusters it runs")
 	chaosTime     = flag.Duration("chaos-time", 30*time.Second, "for how long each seed injects faults")
+	chaosExposure = flag.String("chaos-exposure", "Template", "the exposure of its releases")
 	chaosRest     = flag.Duration("chaos-rest", 5*time.Second, "for how long the settled fleet is watched at the end")
 )
 
@@ -72,7 +73,7 @@ func TestChaos(t *testing.T) {
 	}
 	w.registerAll()
 	w.install(budget(strconv.Itoa(chaosBudget)), concurrency("100%"), with("rollout: {maxUnavailableNodes: %d}", chaosFleetBudget))
-	w.apply(with("rollout: {failAfter: 8s, canary: {nodes: 1, soak: 2s}}"))
+	w.apply(with("rollout: {failAfter: 8s, canary: {nodes: 1, soak: 2s}, exposure: %s}", *chaosExposure))
 	w.darken(w.clusters[0], darkNode)
 	// Promise 3: this one never answers, and every rollout must end all the same.
 	mute, err := w.box.StartHub(t.Context(), "a-mute", "")
@@ -145,7 +146,8 @@ func (c *chaos) run(seed uint64) {
 		for _, seen := range c.witnesses {
 			reached = append(reached, seen.reached(fmt.Sprintf("crash:%d", release+1))...)
 		}
-		if reached = slices.DeleteFunc(reached, func(node string) bool { return strings.Contains(node, "/joined-") }); len(reached) > 1 {
+		excused := func(node string) bool { return *chaosExposure == "Template" && strings.Contains(node, "/joined-") }
+		if reached = slices.DeleteFunc(reached, excused); len(reached) > 1 {
 			c.Errorf("promise 1: a crashing release reached %v", reached)
 		}
 	}

@@ -209,6 +209,9 @@ func (p *pool) publish(kind corpus.Kind, templateIn func(cluster int) corev1.Pod
 	if !scored {
 		spec.Rollout.Canary.Nodes = new(int32(0))
 	}
+	if scored {
+		kind.Configure(&spec.Rollout)
+	}
 	if scored && kind.Checked {
 		spec.Rollout.Health.Checks = []v1alpha1.HealthCheck{corpus.Check(p.name)}
 	}

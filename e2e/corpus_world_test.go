@@ -113,7 +113,10 @@ func (p *pool) Nodes() (nodes []corpus.Node) {
 		p.must(err)
 		for _, object := range pods {
 			if pod := object.(*corev1.Pod); pod.DeletionTimestamp == nil && pod.Labels["app"] == "agent" {
-				podOn[pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchFields[0].Values[0]] = pod
+				node := pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchFields[0].Values[0]
+				if podOn[node] == nil || pod.Spec.NodeName != "" { // One that waits behind another is not the node's.
+					podOn[node] = pod
+				}
 			}
 		}
 		stored, err := p.nodes[at].ByIndex(poolLabel, p.name)

@@ -127,11 +127,27 @@ type ClusterRolloutSpec struct {
 	// maintenance windows and consent.
 	// +optional
 	Repair bool `json:"repair,omitempty"`
+	// Withdraw is true if the revision was given up, and the cluster has nothing to return to. A first install that
+	// the cluster has not proven is then taken off again.
+	// +optional
+	Withdraw bool `json:"withdraw,omitempty"`
 
 	// Update says how pods are replaced in this cluster. It is the FleetDaemonSet's spec.update, as changed by the
 	// overrides and UpdatePolicies that select the cluster.
 	// +optional
 	Update Update `json:"update,omitzero"`
+	// Exposure says which nodes can get a revision that the cluster has yet to prove. It is copied from the
+	// FleetDaemonSet's spec.rollout.exposure.
+	// +optional
+	Exposure Exposure `json:"exposure,omitempty"`
+	// FailSafe says which nodes return to the stable release unless they are confirmed, and when. It is copied from
+	// the FleetDaemonSet's spec.rollout.failSafe.
+	// +optional
+	FailSafe *FailSafe `json:"failSafe,omitempty"`
+	// ConfirmAfter is how long the new pod of such a node must be Ready before it is confirmed. It is a duration,
+	// copied from the FleetDaemonSet's spec.rollout.canary.soak.
+	// +optional
+	ConfirmAfter Duration `json:"confirmAfter,omitempty"`
 	// Limits holds the maxUnavailable of each UpdatePolicy that selects the cluster, as a number of nodes or a
 	// percentage. The smallest of these and spec.update.maxUnavailable applies.
 	// +listType=atomic
@@ -467,6 +483,12 @@ type ClusterRolloutStatus struct {
 	// +listType=atomic
 	// +optional
 	NodeRecords []NodeRecord `json:"nodeRecords,omitempty"`
+	// Trials is what the controller must remember of up to 50 nodes that it has given a trial pod, under exposure:
+	// Chosen. It is absent once the DaemonSet has the new template.
+	// +kubebuilder:validation:MaxItems=50
+	// +listType=atomic
+	// +optional
+	Trials []NodeTrial `json:"trials,omitempty"`
 }
 
 // StepStatus is how far one cluster has got through the steps of its update.

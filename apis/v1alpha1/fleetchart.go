@@ -158,6 +158,9 @@ type FleetDaemonSetSettings struct {
 	// +listType=atomic
 	// +optional
 	SecretRefs []SecretRef `json:"secretRefs,omitempty"`
+	// Pools is the FleetDaemonSet's spec.pools, which vary the chart's first DaemonSet from node to node.
+	// +optional
+	Pools *Pools `json:"pools,omitempty"`
 	// Placement is the FleetDaemonSet's spec.placement, which says how the daemon's nodes are chosen.
 	// +optional
 	Placement Placement `json:"placement,omitempty"`

@@ -39,6 +39,8 @@ type FleetDaemonSet struct {
 }
 
 // FleetDaemonSetSpec says which DaemonSet runs in which clusters, and how changes to it are rolled out.
+//
+// +kubebuilder:validation:XValidation:rule="!(has(self.pools) || (has(self.rollout) && has(self.rollout.exposure) && self.rollout.exposure == 'Chosen')) || !has(self.update) || !has(self.update.strategy) || self.update.strategy in ['Auto', 'OTA']",message="pools and exposure: Chosen need update.strategy Auto or OTA"
 type FleetDaemonSetSpec struct {
 	Scope `json:",inline"`
 	// TargetNamespace is the namespace of the DaemonSet in each workload cluster. It is created if missing, and
@@ -60,6 +62,9 @@ type FleetDaemonSetSpec struct {
 	// +listType=atomic
 	// +optional
 	MoreDaemonSets []FurtherDaemonSet `json:"moreDaemonSets,omitempty"`
+	// Pools vary spec.daemonSet from node to node, by the value of one node label. They need the strategy Auto or OTA.
+	// +optional
+	Pools *Pools `json:"pools,omitempty"`
 	// Resources are whole manifests of any kind to apply in each cluster along with the DaemonSet, such as RBAC,
 	// ConfigMaps, CRDs or a Deployment. A namespaced one without a namespace goes into spec.targetNamespace.
 	// +kubebuilder:validation:MaxItems=500

@@ -7,11 +7,23 @@ import (
 
 // Rollout says how a new revision of a FleetDaemonSet moves from cluster to cluster, and what happens if it
 // fails. Editing it makes no new revision.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.failSafe) || (has(self.exposure) && self.exposure == 'Chosen')",message="failSafe needs exposure: Chosen"
 type Rollout struct {
 	// Paused stops the rollout where it is, and holds back an automatic rollback too. Failures are still counted,
 	// and a rollback that is asked for still goes ahead.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+	// Exposure says which nodes can get a revision that their cluster has yet to prove. Under Template, the default,
+	// that is any node that joins or loses its pod, and all nodes at a first install. Under Chosen it is only those
+	// that the rollout has chosen, and a first install that fails is taken off again. Chosen needs the strategy Auto
+	// or OTA.
+	// +optional
+	Exposure Exposure `json:"exposure,omitempty"`
+	// FailSafe has some nodes return to the stable release by themselves, if the new one cuts the controller off
+	// from their cluster. It needs exposure: Chosen.
+	// +optional
+	FailSafe *FailSafe `json:"failSafe,omitempty"`
 	// Canary says how many nodes try a new revision first, and how long they must stay healthy before any other
 	// node gets it.
 	// +kubebuilder:default={}
@@ -19,7 +31,7 @@ type Rollout struct {
 	Canary Canary `json:"canary,omitzero"`
 	// Steps say how many nodes of each cluster get a change before the rest do, and how long they must stay
 	// healthy first. By default there is one step, of one node for canary.soak, or none if canary.nodes is zero.
-	// They do not bind a rollback, a first install, nor the strategies RollingUpdate and OnDelete.
+	// They do not bind a rollback, a first install under exposure: Template, nor the strategies RollingUpdate and OnDelete.
 	// +kubebuilder:validation:MaxItems=10
 	// +listType=atomic
 	// +optional
@@ -30,8 +42,8 @@ type Rollout struct {
 	// +optional
 	Health Health `json:"health,omitzero"`
 	// MaxUnavailableNodes is how many nodes may be down for the update at once in all clusters together: a number,
-	// or a percentage of all the daemon's nodes, rounded up. It does not bind a first install, nor the strategies
-	// RollingUpdate and OnDelete. By default only each cluster's maxUnavailable applies.
+	// or a percentage of all the daemon's nodes, rounded up. It does not bind a first install under
+	// exposure: Template, nor the strategies RollingUpdate and OnDelete. By default only each cluster's maxUnavailable applies.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4
 	// +kubebuilder:validation:Pattern=`^[0-9]+%$`
@@ -104,7 +116,7 @@ type Rollout struct {
 // Canary describes the few nodes that try a new revision before any other node gets it.
 type Canary struct {
 	// Nodes is how many nodes, in all clusters together, try a new revision first; zero turns the canary off. A
-	// first install, and the strategies RollingUpdate and OnDelete, take a whole cluster as the canary.
+	// first install under exposure: Template, and the strategies RollingUpdate and OnDelete, take a whole cluster as the canary.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000

@@ -3,6 +3,7 @@ package member
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,15 +11,18 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/clusters"
+	"github.com/daemonfleet/daemonfleet/fleet/internal/exposure"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/health"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/probes"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/recheck"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/rollout"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/ship"
+	"github.com/daemonfleet/daemonfleet/fleet/internal/trialpods"
 	"github.com/daemonfleet/daemonfleet/reconcilers"
 	"github.com/daemonfleet/daemonfleet/reconcilers/podupdater"
 	"github.com/daemonfleet/daemonfleet/reconcilers/tracker"
@@ -43,6 +47,8 @@ type liveCluster struct {
 
 func (*liveCluster) Now() time.Time { return time.Now() }
 
+func (c *liveCluster) RunningSince() time.Time { return c.dispatcher.started }
+
 func (c *liveCluster) Report(ctx context.Context, clusterRollout *v1alpha1.ClusterRollout, status v1alpha1.ClusterRolloutStatus) error {
 	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
 	defer cancel()
@@ -55,7 +61,7 @@ func (c *liveCluster) Report(ctx context.Context, clusterRollout *v1alpha1.Clust
 	return nil
 }
 
-func (c *liveCluster) DryRun(ctx context.Context, clusterRollout *v1alpha1.ClusterRollout) (rollout.Shipment, error) {
+func (c *liveCluster) DryRun(ctx context.Context, clusterRollout *v1alpha1.ClusterRollout, wish exposure.Wish) (rollout.Shipment, error) {
 	source, err := c.source(ctx, &clusterRollout.Spec)
 	if err != nil {
 		return rollout.Shipment{}, err
@@ -63,6 +69,7 @@ func (c *liveCluster) DryRun(ctx context.Context, clusterRollout *v1alpha1.Clust
 	if source.Predecessors, err = c.predecessors(ctx); err != nil {
 		return rollout.Shipment{}, err
 	}
+	source.Wish = wish
 	shipment, err := c.Prepare(ctx, clusterRollout, source)
 	if err != nil {
 		return rollout.Shipment{}, c.secrets.redactError(err)
@@ -72,8 +79,12 @@ func (c *liveCluster) DryRun(ctx context.Context, clusterRollout *v1alpha1.Clust
 		Baseline: func(ctx context.Context) ([]health.Companion, error) { return c.Baseline(ctx, shipment) },
 		Apply:    func(ctx context.Context) error { return c.secrets.redactError(c.Apply(ctx, shipment)) },
 	}
-	for key, spec := range shipment.NewSpecs() {
-		displaced, served := tracker.Displaced(c.cluster, key, spec)
+	for key, specs := range shipment.NewSpecs() {
+		displaced, served := tracker.Displaced(c.cluster, key, specs[0])
+		for _, spec := range specs[1:] {
+			also, _ := tracker.Displaced(c.cluster, key, spec)
+			displaced = sets.List(sets.New(displaced...).Intersection(sets.New(also...)))
+		}
 		next.Displaced, next.Served = append(next.Displaced, displaced...), max(next.Served, served)
 	}
 	slices.Sort(next.Displaced)
@@ -130,6 +141,18 @@ func (c *liveCluster) redactReadings(ctx context.Context, order *v1alpha1.Cluste
 
 func (c *liveCluster) DeletePods(ctx context.Context, snapshot *reconcilers.Snapshot, rules podupdater.Rules) (podupdater.Decision, error) {
 	return podupdater.Step(ctx, c.cluster, snapshot, rules)
+}
+
+func (c *liveCluster) Expose(ctx context.Context, steps []exposure.Step) []error {
+	errs := trialpods.Run(ctx, c.connection.Config, steps)
+	for i, err := range errs {
+		if refusal, refused := errors.AsType[*exposure.Refusal](err); refused {
+			refusal.Message = c.secrets.redact(refusal.Message)
+		} else {
+			errs[i] = c.secrets.redactError(err)
+		}
+	}
+	return errs
 }
 
 func (c *liveCluster) Heartbeat(ctx context.Context, node string) (time.Time, error) {

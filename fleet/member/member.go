@@ -41,6 +41,7 @@ type dispatcher struct {
 	live      client.Reader
 	options   Options
 	revisions *store.Library
+	started   time.Time
 
 	mu          sync.RWMutex
 	subscribers map[types.NamespacedName]func(rollout client.ObjectKey) // by cluster
@@ -53,7 +54,7 @@ func NewStack(ctx context.Context, mgr manager.Manager, options Options) (cluste
 		return nil, fmt.Errorf("setting up members: %w", err)
 	}
 	options.DriftInterval = cmp.Or(options.DriftInterval, 5*time.Minute)
-	d := &dispatcher{revisions: store.NewLibrary(hubClient), hub: hubClient, live: mgr.GetAPIReader(), options: options, subscribers: map[types.NamespacedName]func(client.ObjectKey){}}
+	d := &dispatcher{started: time.Now(), revisions: store.NewLibrary(hubClient), hub: hubClient, live: mgr.GetAPIReader(), options: options, subscribers: map[types.NamespacedName]func(client.ObjectKey){}}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ClusterRollout{}, clusterIndex, func(o client.Object) []string {
 		return []string{o.(*v1alpha1.ClusterRollout).ClusterKey().String()}
 	}); err != nil {

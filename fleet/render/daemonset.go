@@ -43,7 +43,7 @@ func (r *DaemonSet) manifest() (json.RawMessage, error) {
 // finishDaemonSet adds what no patch may change.
 func finishDaemonSet(ds *unstructured.Unstructured, written *DaemonSet, liveSelector *metav1.LabelSelector, in Input) error {
 	if ds.GroupVersionKind() != daemonSetKind || ds.GetNamespace() != written.Namespace || ds.GetName() != written.Name {
-		return errors.New("an override must not change the DaemonSet's kind, namespace or name")
+		return errors.New("a patch must not change the DaemonSet's kind, namespace or name")
 	}
 	return errors.Join(Mark(ds, in), defaultSelector(ds, liveSelector))
 }

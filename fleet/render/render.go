@@ -61,12 +61,27 @@ func Render(revision *Revision, in Input) (*Objects, error) {
 		}
 	}
 	o := &Objects{}
-	for _, m := range slices.DeleteFunc(manifests, func(m *manifest) bool { return m.removed }) {
-		if err := o.add(m, in); err != nil {
-			return nil, err
-		}
+	if err := o.addAll(revision, manifests, in); err != nil {
+		return nil, err
 	}
 	return o, o.addConfig(revision, in)
+}
+
+// addAll adds the manifests that are left, and the variants of the first.
+func (o *Objects) addAll(revision *Revision, manifests []*manifest, in Input) error {
+	variants, err := revision.variantsOf(manifests[0])
+	if err != nil {
+		return err
+	}
+	for _, m := range slices.DeleteFunc(append(manifests, variants...), func(m *manifest) bool { return m.removed }) {
+		if err := o.add(m, in); err != nil {
+			return err
+		}
+	}
+	if len(variants) == 0 {
+		return nil
+	}
+	return o.keepPoolsApart(revision.Pools)
 }
 
 // add finishes an object that the overrides have been through.
@@ -108,7 +123,7 @@ func (r *Revision) decodeManifests() (manifests []*manifest, err error) {
 		}
 		manifests = append(manifests, &manifest{Unstructured: object})
 	}
-	return manifests, nil
+	return manifests, r.checkPools()
 }
 
 func isCore(object *unstructured.Unstructured, kind string) bool {

@@ -29,6 +29,7 @@ type Revision struct {
 	Overrides       []Override            `json:"overrides,omitempty"`
 	Claims          bool                  `json:"claims,omitempty"`
 	More            []DaemonSet           `json:"more,omitempty"`
+	Pools           *v1alpha1.Pools       `json:"pools,omitempty"`
 }
 
 // DaemonSet is one of a revision's, with the fields of the same names.

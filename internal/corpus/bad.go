@@ -62,8 +62,7 @@ var badReleases = []Kind{
 	{Name: "reboot-loop", Source: "https://github.com/k8snetworkplumbingwg/sriov-network-operator/issues/1016",
 		Events: on(Exposed, repeat(4, after(10, World.PowerOff), after(35, World.Boot))...)},
 	{Name: "crash-under-auto-repair", Source: "https://github.com/kubernetes-sigs/cluster-api/issues/7353",
-		Spills: "a node that joins gets its cluster's newest template",
-		New:    "crash", Events: on(Exposed, after(30, World.Delete), join(40, true))},
+		Chosen: true, New: "crash", Events: on(Exposed, after(30, World.Delete), join(40, true))},
 
 	{Name: "companion-crash", Source: "https://github.com/cilium/cilium/issues/32846",
 		Harms: BadCompanion, OldCompanion: "good", NewCompanion: "crash"},
@@ -76,12 +75,12 @@ var badReleases = []Kind{
 		New: "crash-after-20s", Events: on(Canary, repeat(3, after(35, World.RestartHub))...)},
 	{Name: "crash-over-a-flapping-link", Source: "https://github.com/rancher/rancher/issues/37807", CutsOff: true,
 		New: "crash", Events: on(Canary, flappingLink...)},
+	{Name: "lock-out", Source: "https://github.com/cilium/cilium/issues/44464", CutsOff: true,
+		Chosen: true, Guarded: true, LocksOut: true, EditBoth: useHostPort},
+	{Name: "first-install", Source: "https://failure-modes.dev/library/fm-009",
+		Chosen: true, New: "crash", FirstInstall: true},
 
 	{Name: "crash-after-minutes", Source: "https://github.com/falcosecurity/falco/issues/3599", Miss: "it is stable before it crashes",
 		New: "crash-after-20m"},
 	{Name: "ships-nothing-unchecked", Source: "https://github.com/kube-logging/logging-operator/issues/2057", Miss: "its pods and its nodes look well, and it has no check"},
-	{Name: "first-install", Source: "https://failure-modes.dev/library/fm-009", Miss: "it takes a whole cluster, and has nothing to return to",
-		New: "crash", FirstInstall: true},
-	{Name: "lock-out", Source: "https://github.com/cilium/cilium/issues/44464", Miss: "the hub cannot reach it to repair it", CutsOff: true,
-		Events: on(Canary, after(3, World.CutLink)), Patience: 4 * time.Minute},
 }

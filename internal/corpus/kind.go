@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 )
 
 // Kind is a release, and what happens around it.
@@ -33,8 +35,11 @@ type Kind struct {
 	OldCompanion, NewCompanion string
 	// EditBoth changes the pods of both releases, and EditNew those of the new one.
 	EditBoth, EditNew func(*corev1.PodSpec)
-	// Checked kinds have a health check, which asks the world's Prometheus. No other setting differs from its default.
-	Checked bool
+	// Checked kinds have a health check, which asks the world's Prometheus. Chosen ones have that exposure, and Guarded
+	// ones a fail-safe too. No other setting differs from its default.
+	Checked, Chosen, Guarded bool
+	// LocksOut is true if the hub cannot reach a cluster while a node there has the new release.
+	LocksOut bool
 	// FirstInstall kinds have no old release.
 	FirstInstall bool
 	// Harms says on which nodes a bad release is bad. The default is all.
@@ -57,6 +62,16 @@ func Kinds() []Kind {
 		kinds[i].Bad = true
 	}
 	return kinds
+}
+
+// Configure sets the kind's exposure and fail-safe.
+func (k Kind) Configure(rollout *v1alpha1.Rollout) {
+	if k.Chosen {
+		rollout.Exposure = v1alpha1.ChosenExposure
+	}
+	if k.Guarded {
+		rollout.FailSafe = &v1alpha1.FailSafe{RevertAfter: "5m"}
+	}
 }
 
 // Amid returns the kind with the trouble of a good one as well.

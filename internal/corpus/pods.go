@@ -50,3 +50,7 @@ func useAbsentRuntime(spec *corev1.PodSpec) { spec.RuntimeClassName = new(Absent
 func useHostNetwork(spec *corev1.PodSpec) { spec.HostNetwork = true }
 
 func runOnce(spec *corev1.PodSpec) { spec.RestartPolicy = corev1.RestartPolicyNever }
+
+func useHostPort(spec *corev1.PodSpec) {
+	spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 9099, HostPort: 9099}}
+}

@@ -42,6 +42,7 @@ type Run struct {
 	picked         []map[nodeKey]bool
 	ruined, harmed map[nodeKey]bool
 	vacantSince    map[nodeKey]time.Time
+	lockedOut      map[int]bool
 }
 
 // series is what is left of an event on one node.
@@ -54,7 +55,7 @@ type series struct {
 // NewRun returns one for a world in which the old release is installed.
 func NewRun(kind Kind, world World) *Run {
 	kind.Events = slices.Concat(tenantsMoveIn, kind.Events)
-	r := &Run{kind: kind, world: world, ruined: map[nodeKey]bool{}, harmed: map[nodeKey]bool{}, vacantSince: map[nodeKey]time.Time{}}
+	r := &Run{kind: kind, world: world, ruined: map[nodeKey]bool{}, harmed: map[nodeKey]bool{}, vacantSince: map[nodeKey]time.Time{}, lockedOut: map[int]bool{}}
 	r.refused = kind.NewTemplate(First).Spec.ServiceAccountName == Absent
 	for range kind.Events {
 		r.picked = append(r.picked, map[nodeKey]bool{})
@@ -72,6 +73,7 @@ func (r *Run) Advance(now time.Time) (busy bool) {
 		r.noteHarm(node, nodes, now)
 		r.startEvents(node, nodes, now)
 	}
+	r.lockOut(nodes)
 	for _, companion := range r.world.Companions() {
 		if companion.hasNew() && r.kind.Bad && r.kind.Harms == BadCompanion {
 			r.harmed[nodeKey{companion.Cluster, CompanionApp}] = true
@@ -84,6 +86,22 @@ func (r *Run) Advance(now time.Time) (busy bool) {
 	}
 	r.series = slices.DeleteFunc(r.series, func(s *series) bool { return len(s.actions) == 0 })
 	return len(r.series) > 0
+}
+
+// lockOut cuts the link to each cluster in which the release serves, and mends it once that has gone.
+func (r *Run) lockOut(nodes []Node) {
+	for _, node := range nodes {
+		if !r.kind.LocksOut {
+			return
+		}
+		locks := slices.ContainsFunc(nodes, func(n Node) bool { return n.Cluster == node.Cluster && n.hasNew() && n.Serves() })
+		if locks && !r.lockedOut[node.Cluster] {
+			r.world.CutLink(node)
+		} else if !locks && r.lockedOut[node.Cluster] {
+			r.world.MendLink(node)
+		}
+		r.lockedOut[node.Cluster] = locks
+	}
 }
 
 func (r *Run) startEvents(node Node, nodes []Node, now time.Time) {
@@ -114,7 +132,7 @@ func (r *Run) noteHarm(node Node, nodes []Node, now time.Time) {
 
 // Result is what has become of one run.
 type Result struct {
-	// Right is true if every node that is up serves a good release. A bad one must have been tried, be on no node, and have given way to the old one.
+	// Right is true if every node that is up serves a good release. A bad one must have been tried, be on no node, and have given way to the old one, if there is one.
 	Right bool
 	// Harmed counts the nodes that a bad release has reached, by cluster. A bad companion counts as one.
 	Harmed map[int]int
@@ -127,10 +145,10 @@ func (r *Run) Result() Result {
 	nodes, release := r.world.Nodes(), "new"
 	result := Result{Right: slices.ContainsFunc(nodes, Node.Serves), Harmed: map[int]int{}}
 	if r.kind.Bad {
-		release, result.Right = "old", result.Right && len(r.harmed) > 0
+		release, result.Right = "old", (result.Right || r.kind.FirstInstall) && (len(r.harmed) > 0 || (r.refused && r.kind.Chosen))
 	}
 	for _, node := range nodes {
-		wrong := node.Ready && (!node.has(release) || !node.Serves())
+		wrong := node.Ready && (!node.has(release) || !node.Serves()) && (!r.kind.Bad || !r.kind.FirstInstall)
 		if !r.ruined[node.key()] && (wrong || (r.kind.Bad && node.hasNew())) {
 			result.Right = false
 		}

@@ -3,8 +3,7 @@ package podupdater
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 	"github.com/daemonfleet/daemonfleet/reconcilers/internal/daemonpods"
 )
 
@@ -62,13 +61,13 @@ func (c *choice) serving() []*node {
 // sort counts a node, and repairs or queues it.
 func (c *choice) sort(n *node) {
 	c.RecheckAfter = daemonpods.Sooner(c.RecheckAfter, n.AvailableIn)
-	if suspects := c.rules.suspectsOn(n); len(suspects) > 0 {
-		if c.Delete = append(c.Delete, suspects...); n.State.Old() {
+	if n.State != daemonpods.Excused && c.rules.Suspect != nil && slices.ContainsFunc(n.Each(), func(part node) bool { return c.rules.suspects(&part) }) {
+		if c.replace(n, c.rules.suspects, wouldComeBack); n.State.Old() {
 			c.Down, c.Moved = c.Down+1, c.Moved+1
 		}
 		return
 	}
-	allowed := n.State.Old() && (c.rules.Consent == nil || slices.ContainsFunc(podsOf(n, isOld), c.rules.Consent.allows))
+	allowed := n.State.Old() && c.rules.Consent.covers(n)
 	serves := n.State == daemonpods.Outdated || n.State == daemonpods.Doubtful
 	switch {
 	case allowed && serves && c.rules.Withheld[n.Name]:
@@ -99,7 +98,7 @@ func (c *choice) take(nodes []*node, room int32) int32 {
 	if c.rules.Allowance != nil {
 		room = min(room, *c.rules.Allowance-c.Moved)
 	}
-	count := max(0, min(room, int32(len(nodes)), BurstReplicas-int32(len(c.Delete))))
+	count := max(0, min(room, int32(len(nodes)), BurstReplicas-int32(len(c.Delete)+len(c.Expose))))
 	for _, n := range nodes[:count] {
 		c.move(n)
 	}
@@ -112,7 +111,8 @@ func (c *choice) move(n *node) {
 	if n.Parts != nil && (n.State == daemonpods.Broken || n.State == daemonpods.Unwell) {
 		goes = func(part *node) bool { return part.State == daemonpods.Broken }
 	}
-	c.Delete, c.Movable, c.Moved = append(c.Delete, podsOf(n, goes)...), c.Movable-1, c.Moved+1
+	c.replace(n, goes, func(part *node) bool { return part.Fenced || part.Template.Mark.Holds() })
+	c.Movable, c.Moved = c.Movable-1, c.Moved+1
 	for _, part := range n.Parts {
 		c.tried[part.Template] = c.tried[part.Template] || goes(&part)
 	}
@@ -121,7 +121,7 @@ func (c *choice) move(n *node) {
 // tryEach moves the first node of each DaemonSet that has moved none, or else counts that DaemonSet.
 func (c *choice) tryEach(waiting []*node, budget int32) {
 	for _, n := range waiting {
-		at := slices.IndexFunc(n.Parts, func(part node) bool { return isOld(&part) && !c.tried[part.Template] })
+		at := slices.IndexFunc(n.Parts, func(part node) bool { return isOld(&part) && !part.Departs && !c.tried[part.Template] })
 		switch {
 		case at < 0:
 		case c.rules.TryEach && c.Down < budget:
@@ -136,22 +136,30 @@ func (c *choice) tryEach(waiting []*node, budget int32) {
 
 func isOld(part *node) bool { return part.State.Old() }
 
-func podsOf(n *node, picks func(part *node) bool) (pods []*corev1.Pod) {
-	for _, part := range n.Each() {
-		if picks(&part) {
-			pods = append(pods, part.Pod)
-		}
-	}
-	return pods
+// wouldComeBack is true of a pod whose like its DaemonSet would make again.
+func wouldComeBack(part *node) bool {
+	return part.Fenced || (part.Template.Mark.Holds() && !trial.HasOwnHash(part.Pod))
 }
 
-// suspectsOn returns the pods of a bad update that are not available.
-func (r Rules) suspectsOn(n *node) []*corev1.Pod {
-	if r.Suspect == nil || n.State == daemonpods.Excused {
-		return nil
+// replace deletes the pods of those of a node's parts that go, but for those that are left to the caller to expose.
+func (c *choice) replace(n *node, goes, isLeft func(part *node) bool) {
+	exposed := false
+	for _, part := range n.Each() {
+		switch {
+		case !goes(&part):
+		case isLeft(&part):
+			exposed = true
+		case part.Pod != nil:
+			c.Delete = append(c.Delete, part.Pod)
+		}
 	}
-	return podsOf(n, func(part *node) bool {
-		live := part.Pod != nil && part.Pod.DeletionTimestamp == nil && part.State != daemonpods.Replacing
-		return live && !part.Current && !part.Available && r.Suspect(part.Pod)
-	})
+	if exposed {
+		c.Expose = append(c.Expose, n.Name)
+	}
+}
+
+// suspects is true of a pod of a bad update that is not available.
+func (r Rules) suspects(part *node) bool {
+	live := part.Pod != nil && part.Pod.DeletionTimestamp == nil && part.State != daemonpods.Replacing
+	return live && !part.Current && !part.Available && r.Suspect(part.Pod)
 }

@@ -31,6 +31,15 @@ type Consent struct {
 
 func (c *Consent) allows(pod *corev1.Pod) bool { return c.Given != nil && c.Given(pod) }
 
+// covers reports whether a node may be updated. It may if no consent is needed, or it has no old pod to lose.
+func (c *Consent) covers(n *node) bool {
+	if c == nil {
+		return true
+	}
+	old := slices.DeleteFunc(slices.Clone(n.Each()), func(part node) bool { return !isOld(&part) || part.Pod == nil })
+	return len(old) == 0 || slices.ContainsFunc(old, func(part node) bool { return c.allows(part.Pod) })
+}
+
 // mark sets the condition on every pod where it is not right, on offline nodes too.
 func (c *Consent) mark(ctx context.Context, v *view.Cluster, rollout *view.Rollout) error {
 	wanted := func(pod *corev1.Pod) *corev1.PodCondition {

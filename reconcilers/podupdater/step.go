@@ -47,6 +47,8 @@ type Rules struct {
 type Decision struct {
 	// Delete holds the pods that go now. Do not change them.
 	Delete []*corev1.Pod
+	// Expose names the nodes that go now, and that no deletion would update: the fleet has fenced their DaemonSet, or holds its template back.
+	Expose []string
 	// Movable is how many more wait only for the budget or the allowance.
 	Movable int32
 	// Untried is how many DaemonSets of a combined snapshot have such nodes, and have moved none. It is counted under an Allowance.

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 	"github.com/daemonfleet/daemonfleet/reconcilers/internal/daemonpods"
 )
 
@@ -113,6 +114,9 @@ func newFailure(node daemonpods.Node, fault *daemonpods.Fault) *Failure {
 }
 
 func ownerOf(pod *corev1.Pod) string {
+	if uid, name := trial.HeldFor(pod); uid != "" {
+		return name
+	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		return owner.Name
 	}

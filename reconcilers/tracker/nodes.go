@@ -85,7 +85,7 @@ func Nodes(snapshot *reconcilers.Snapshot) []Node {
 			nodes[i].OldPodFailure = oldPodFailure(node)
 		}
 		for _, part := range node.Parts {
-			if len(node.Parts) > 1 && part.Available && !part.Shaky {
+			if len(node.Parts) > 1 && part.Pod != nil && part.Available && !part.Shaky {
 				nodes[i].Sound = append(nodes[i].Sound, ownerOf(part.Pod))
 			}
 		}
@@ -95,7 +95,7 @@ func Nodes(snapshot *reconcilers.Snapshot) []Node {
 
 func oldPodFailure(node daemonpods.Node) (failure *Failure) {
 	for _, part := range node.Each() {
-		if part.State.Old() && (failure == nil || failure.Recovered) {
+		if part.State.Old() && part.Pod != nil && (failure == nil || failure.Recovered) {
 			failure = cmp.Or(PodFailure(part.Pod), failure)
 		}
 	}

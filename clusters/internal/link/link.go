@@ -33,11 +33,17 @@ func Open(config *rest.Config, token *Token, userAgent string) (*Link, error) {
 		return nil, err
 	}
 	open, closeAll := context.WithCancel(context.Background())
-	wrapped, err := transport.HTTPWrappersForConfig(settings, utilnet.SetTransportDefaults(&http.Transport{
+	shared := utilnet.SetTransportDefaults(&http.Transport{
 		Proxy:              settings.Proxy,
 		TLSClientConfig:    tlsConfig,
 		DialContext:        dialWhile(open),
 		DisableCompression: settings.DisableCompression,
+	})
+	wrapped, err := transport.HTTPWrappersForConfig(settings, roundTripper(func(request *http.Request) (*http.Response, error) {
+		if request.Close {
+			return singleUse(shared).RoundTrip(request)
+		}
+		return shared.RoundTrip(request)
 	}))
 	if err != nil {
 		closeAll()
@@ -47,6 +53,15 @@ func Open(config *rest.Config, token *Token, userAgent string) (*Link, error) {
 		wrapped = abandonable(wrapped)
 	}
 	return &Link{host: config.Host, userAgent: userAgent, transport: token.authorize(wrapped), close: closeAll}, nil
+}
+
+// singleUse returns a transport that dials a connection of its own, to show that one can still be made.
+func singleUse(shared *http.Transport) *http.Transport {
+	own := &http.Transport{Proxy: shared.Proxy, DialContext: shared.DialContext, TLSClientConfig: shared.TLSClientConfig.Clone(), DisableKeepAlives: true}
+	if own.TLSClientConfig != nil {
+		own.TLSClientConfig.NextProtos = nil
+	}
+	return own
 }
 
 // Close closes every socket, those still being dialled too.

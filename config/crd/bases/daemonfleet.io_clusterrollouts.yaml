@@ -305,6 +305,15 @@ spec:
                 - name
                 - uid
                 type: object
+              confirmAfter:
+                description: |-
+                  ConfirmAfter is how long the new pod of such a node must be Ready before it is confirmed. It is a duration,
+                  copied from the FleetDaemonSet's spec.rollout.canary.soak.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 90s, 10m or 1h30m
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
               consent:
                 description: |-
                   Consent lists the nodes whose pods may be replaced under the OTA strategy, from the FleetDaemonSet's
@@ -337,6 +346,14 @@ spec:
                 - Delete
                 - Orphan
                 type: string
+              exposure:
+                description: |-
+                  Exposure says which nodes can get a revision that the cluster has yet to prove. It is copied from the
+                  FleetDaemonSet's spec.rollout.exposure.
+                enum:
+                - Template
+                - Chosen
+                type: string
               failAfter:
                 description: |-
                   FailAfter is how long a new pod may be in error or restarting, or its node not Ready since the update,
@@ -346,6 +363,73 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration such as 90s, 10m or 1h30m
                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+              failSafe:
+                description: |-
+                  FailSafe says which nodes return to the stable release unless they are confirmed, and when. It is copied from
+                  the FleetDaemonSet's spec.rollout.failSafe.
+                properties:
+                  nodeSelector:
+                    description: |-
+                      NodeSelector picks, by their labels, the further nodes to guard. The default is those with the label
+                      node-role.kubernetes.io/control-plane, and an empty selector picks all. They are updated one at a time.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  revertAfter:
+                    description: |-
+                      RevertAfter is how long a guarded node keeps the new pod without word from the controller, as a duration
+                      such as 5m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be at least 10s
+                      rule: duration(self) >= duration('10s')
+                    - message: must be a duration such as 90s, 10m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+                required:
+                - revertAfter
+                type: object
               fleetDaemonSet:
                 description: FleetDaemonSet is the name of the FleetDaemonSet, in
                   this namespace, that is being rolled out.
@@ -891,6 +975,11 @@ spec:
                 description: |-
                   Waived is true if the FleetDaemonSet's annotation daemonfleet.io/waive names the cluster's stage. A health
                   gate that cannot tell then holds nothing, and the canary may be any node.
+                type: boolean
+              withdraw:
+                description: |-
+                  Withdraw is true if the revision was given up, and the cluster has nothing to return to. A first install that
+                  the cluster has not proven is then taken off again.
                 type: boolean
             required:
             - action
@@ -1485,6 +1574,70 @@ spec:
                     format: date-time
                     type: string
                 type: object
+              trials:
+                description: |-
+                  Trials is what the controller must remember of up to 50 nodes that it has given a trial pod, under exposure:
+                  Chosen. It is absent once the DaemonSet has the new template.
+                items:
+                  description: |-
+                    NodeTrial is what the controller remembers of a node that it has given a trial pod: a pod of the new template,
+                    while the DaemonSet still has the old one. Its times are by the controller's clock.
+                  properties:
+                    armedTime:
+                      description: ArmedTime is when that deadline was set, or last
+                        put off.
+                      format: date-time
+                      type: string
+                    daemonSet:
+                      description: DaemonSet is the name of the DaemonSet that the
+                        trial pod is for.
+                      type: string
+                    message:
+                      description: Message says, for people, why it has failed or
+                        is refused.
+                      type: string
+                    node:
+                      description: Node is the name of the node.
+                      type: string
+                    readyTime:
+                      description: ReadyTime is since when the trial pod of a guarded
+                        node has been Ready.
+                      format: date-time
+                      type: string
+                    reason:
+                      description: 'Reason is set if the trial has failed on this
+                        node: Rejected, TrialPodLost or RevertedByCluster.'
+                      type: string
+                    refusedTime:
+                      description: RefusedTime is since when the cluster has refused
+                        to create the trial pod.
+                      format: date-time
+                      type: string
+                    replaced:
+                      description: Replaced is the name of the last of those pods.
+                      type: string
+                    reverts:
+                      description: Reverts is how often the cluster has deleted the
+                        trial pod at its deadline.
+                      format: int32
+                      type: integer
+                    timer:
+                      description: |-
+                        Timer is the name of the Job at whose deadline the cluster deletes the trial pod. It is absent unless the
+                        node is guarded by spec.failSafe, and not yet confirmed.
+                      type: string
+                    tries:
+                      description: Tries is how many old pods have been deleted from
+                        the node to make way for a trial pod.
+                      format: int32
+                      type: integer
+                  required:
+                  - daemonSet
+                  - node
+                  type: object
+                maxItems: 50
+                type: array
+                x-kubernetes-list-type: atomic
               trusted:
                 description: |-
                   Trusted identifies the last stable version, one that had passed every stage, to run here with no failed

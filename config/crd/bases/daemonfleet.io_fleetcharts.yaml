@@ -565,6 +565,59 @@ spec:
                         - Template
                         - Claims
                         type: string
+                      pools:
+                        description: Pools is the FleetDaemonSet's spec.pools, which
+                          vary the chart's first DaemonSet from node to node.
+                        properties:
+                          label:
+                            description: Label is the key of the node label that says
+                              which pool a node is in.
+                            maxLength: 317
+                            minLength: 1
+                            type: string
+                          variants:
+                            description: Variants lists the pools. No two may have
+                              a value in common.
+                            items:
+                              description: PoolVariant is the form that a DaemonSet
+                                takes on the nodes of one pool.
+                              properties:
+                                name:
+                                  description: Name identifies the pool. Its DaemonSet
+                                    is named after that of spec.daemonSet, a hyphen
+                                    and this.
+                                  maxLength: 30
+                                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                                  type: string
+                                patch:
+                                  description: Patch is a strategic merge patch for
+                                    the DaemonSet, which is applied after spec.overrides.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                values:
+                                  description: Values lists the values of the node
+                                    label that put a node in this pool.
+                                  items:
+                                    maxLength: 63
+                                    type: string
+                                  maxItems: 100
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: set
+                              required:
+                              - name
+                              - values
+                              type: object
+                            maxItems: 16
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - label
+                        - variants
+                        type: object
                       release:
                         description: |-
                           Release is the FleetDaemonSet's spec.release, a name for this version that approvals may use. It defaults to
@@ -672,7 +725,7 @@ spec:
                                 default: 1
                                 description: |-
                                   Nodes is how many nodes, in all clusters together, try a new revision first; zero turns the canary off. A
-                                  first install, and the strategies RollingUpdate and OnDelete, take a whole cluster as the canary.
+                                  first install under exposure: Template, and the strategies RollingUpdate and OnDelete, take a whole cluster as the canary.
                                 format: int32
                                 maximum: 1000000
                                 minimum: 0
@@ -689,6 +742,16 @@ spec:
                                     1h30m
                                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
                             type: object
+                          exposure:
+                            description: |-
+                              Exposure says which nodes can get a revision that their cluster has yet to prove. Under Template, the default,
+                              that is any node that joins or loses its pod, and all nodes at a first install. Under Chosen it is only those
+                              that the rollout has chosen, and a first install that fails is taken off again. Chosen needs the strategy Auto
+                              or OTA.
+                            enum:
+                            - Template
+                            - Chosen
+                            type: string
                           failAfter:
                             default: 1m
                             description: |-
@@ -700,6 +763,75 @@ spec:
                             x-kubernetes-validations:
                             - message: must be a duration such as 90s, 10m or 1h30m
                               rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+                          failSafe:
+                            description: |-
+                              FailSafe has some nodes return to the stable release by themselves, if the new one cuts the controller off
+                              from their cluster. It needs exposure: Chosen.
+                            properties:
+                              nodeSelector:
+                                description: |-
+                                  NodeSelector picks, by their labels, the further nodes to guard. The default is those with the label
+                                  node-role.kubernetes.io/control-plane, and an empty selector picks all. They are updated one at a time.
+                                properties:
+                                  matchExpressions:
+                                    description: matchExpressions is a list of label
+                                      selector requirements. The requirements are
+                                      ANDed.
+                                    items:
+                                      description: |-
+                                        A label selector requirement is a selector that contains values, a key, and an operator that
+                                        relates the key and values.
+                                      properties:
+                                        key:
+                                          description: key is the label key that the
+                                            selector applies to.
+                                          type: string
+                                        operator:
+                                          description: |-
+                                            operator represents a key's relationship to a set of values.
+                                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                                          type: string
+                                        values:
+                                          description: |-
+                                            values is an array of string values. If the operator is In or NotIn,
+                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                            the values array must be empty. This array is replaced during a strategic
+                                            merge patch.
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    description: |-
+                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    type: object
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              revertAfter:
+                                description: |-
+                                  RevertAfter is how long a guarded node keeps the new pod without word from the controller, as a duration
+                                  such as 5m.
+                                maxLength: 32
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be at least 10s
+                                  rule: duration(self) >= duration('10s')
+                                - message: must be a duration such as 90s, 10m or
+                                    1h30m
+                                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+                            required:
+                            - revertAfter
+                            type: object
                           health:
                             default: {}
                             description: |-
@@ -867,8 +999,8 @@ spec:
                             - type: string
                             description: |-
                               MaxUnavailableNodes is how many nodes may be down for the update at once in all clusters together: a number,
-                              or a percentage of all the daemon's nodes, rounded up. It does not bind a first install, nor the strategies
-                              RollingUpdate and OnDelete. By default only each cluster's maxUnavailable applies.
+                              or a percentage of all the daemon's nodes, rounded up. It does not bind a first install under
+                              exposure: Template, nor the strategies RollingUpdate and OnDelete. By default only each cluster's maxUnavailable applies.
                             maxLength: 4
                             pattern: ^[0-9]+%$
                             x-kubernetes-int-or-string: true
@@ -1031,7 +1163,7 @@ spec:
                             description: |-
                               Steps say how many nodes of each cluster get a change before the rest do, and how long they must stay
                               healthy first. By default there is one step, of one node for canary.soak, or none if canary.nodes is zero.
-                              They do not bind a rollback, a first install, nor the strategies RollingUpdate and OnDelete.
+                              They do not bind a rollback, a first install under exposure: Template, nor the strategies RollingUpdate and OnDelete.
                             items:
                               description: RolloutStep is a part of one cluster's
                                 nodes that must stay healthy on a change before more
@@ -1070,6 +1202,10 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                         type: object
+                        x-kubernetes-validations:
+                        - message: 'failSafe needs exposure: Chosen'
+                          rule: '!has(self.failSafe) || (has(self.exposure) && self.exposure
+                            == ''Chosen'')'
                       secretRefs:
                         description: |-
                           SecretRefs lists Secrets in this namespace to copy to the workload clusters. One takes the place of a Secret

@@ -59,6 +59,9 @@ var defaultClasses = []v1alpha1.NodeProperty{v1alpha1.ArchitectureProperty}
 func classTrialsOf(r *release, intents []intent) classTrials {
 	canary := &r.rules.Canary
 	rules := &v1alpha1.ClassRules{By: ptr.Deref(canary.Classes, defaultClasses), Labels: ptr.Deref(canary.ClassLabels, nil), Proven: r.progress.ProvenClasses}
+	if pools := r.set.Spec.Pools; pools != nil && !slices.Contains(rules.Labels, pools.Label) { // So each variant has a canary.
+		rules.Labels = append(slices.Clip(rules.Labels), pools.Label)
+	}
 	if canaryNodes(r.rules) == 0 || len(rules.By)+len(rules.Labels) == 0 || len(rules.Proven) >= maxProvenClasses {
 		return classTrials{}
 	}

@@ -27,6 +27,7 @@ func nextOrder(r *release, i *intent, g grant) v1alpha1.ClusterRolloutSpec {
 	order := i.withSettings(r)
 	order.Action, order.Paused, order.Stable, order.ApprovedRemoval, order.Grant = i.action, i.pause, i.isStable, i.approvedRemoval, g.Grant
 	order.Health, order.Waived, order.Classes = v1alpha1.Health{}, false, nil
+	order.Withdraw = !g.newTurn && r.withdrawsFrom(i.cluster)
 	if order.HandOver = nil; i.leaving() {
 		if i.action == v1alpha1.RemoveAction {
 			order.HandOver = i.handOver
@@ -90,6 +91,10 @@ func (c *cluster) withSettings(r *release) v1alpha1.ClusterRolloutSpec {
 func withSetSettings(r *release, order v1alpha1.ClusterRolloutSpec) v1alpha1.ClusterRolloutSpec {
 	order.FailAfter, order.ProgressDeadline, order.Removals = r.rules.FailAfter, r.rules.ProgressDeadline, r.rules.Removals
 	order.Adopt, order.DeletionPolicy, order.CanarySelector = r.set.Spec.Adopt, r.set.Spec.DeletionPolicy, r.rules.Canary.NodeSelector
+	order.Exposure, order.FailSafe, order.ConfirmAfter = r.rules.Exposure, r.rules.FailSafe, ""
+	if order.FailSafe != nil && !r.steering.expedite {
+		order.ConfirmAfter = r.rules.Canary.Soak
+	}
 	order.SecretsVersion = ptr.Deref(r.secretsVersion, order.SecretsVersion)
 	return order
 }

@@ -33,6 +33,16 @@ func (r *release) sparesFromRollback(c *cluster, purpose protocol.Purpose) bool 
 	return r.failedRollback != nil && purpose == protocol.Rollback && isWell && c.MidTurn()
 }
 
+// withdraws reports whether a first install that has been stopped is taken off again.
+func (r *release) withdraws() bool {
+	return r.state().Halted() && r.rules.Exposure == v1alpha1.ChosenExposure && r.rules.OnFailure != v1alpha1.PauseOnFailure && !r.rules.Paused
+}
+
+// withdrawsFrom is true of a cluster that has had such a release, and has nothing to return to.
+func (r *release) withdrawsFrom(c *cluster) bool {
+	return r.withdraws() && !c.leaving() && c.Purpose == protocol.Abandoned && c.stable.content == ""
+}
+
 // waivableStage names the stage whose waiver lets a release go on, once it is in none.
 func (r *release) waivableStage() string { return cmp.Or(r.openStage, v1alpha1.RestStage) }
 
@@ -53,6 +63,8 @@ func haltSummary(r *release, f fleet) summary {
 		next = "the spec must be mended first: " + r.invalid.Error()
 	}
 	switch {
+	case halt.RollbackTo == "" && r.withdraws():
+		return summary{v1alpha1.FailedPhase, halt.Reason, clauses("the install is stopped, and is taken off each cluster that has not proven it: "+halt.Message, next)}
 	case halt.RollbackTo == "":
 		return summary{v1alpha1.FailedPhase, halt.Reason, clauses("the rollout is stopped: "+halt.Message, next)}
 	case left == nil:

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daemonfleet/daemonfleet/fleet/internal/gates"
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 )
 
 const (
@@ -42,7 +43,8 @@ func (p *Prober) Neighbours(ctx context.Context, nodes []string, own []*appsv1.D
 	neighbours, creating := gates.Neighbours{Pods: map[string][]corev1.Pod{}, Blocked: map[types.UID]string{}}, map[types.UID]bool{}
 	for i, node := range nodes {
 		neighbours.Pods[node] = slices.DeleteFunc(lists[i].Items, func(pod corev1.Pod) bool {
-			return slices.ContainsFunc(own, func(ds *appsv1.DaemonSet) bool { return metav1.IsControlledBy(&pod, ds) })
+			heldFor, _ := trial.HeldFor(&pod)
+			return slices.ContainsFunc(own, func(ds *appsv1.DaemonSet) bool { return metav1.IsControlledBy(&pod, ds) || heldFor == ds.UID })
 		})
 		for j := range neighbours.Pods[node] {
 			if pod := &neighbours.Pods[node][j]; lacksSandbox(pod) {

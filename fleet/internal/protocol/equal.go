@@ -15,7 +15,7 @@ import (
 func SameOrder(a, b *v1alpha1.ClusterRolloutSpec) bool {
 	sameTurn := a.FleetDaemonSet == b.FleetDaemonSet && a.Cluster == b.Cluster && a.Target == b.Target && a.Action == b.Action &&
 		a.Turn == b.Turn && a.Attempt == b.Attempt && a.Stage == b.Stage &&
-		a.Paused == b.Paused && a.Stable == b.Stable && a.Rollback == b.Rollback && a.Repair == b.Repair &&
+		a.Paused == b.Paused && a.Stable == b.Stable && a.Rollback == b.Rollback && a.Repair == b.Repair && a.Withdraw == b.Withdraw &&
 		ptr.Equal(a.Allowance, b.Allowance) && ptr.Equal(a.Share, b.Share)
 	sameContent := a.Revision == b.Revision && a.Content == b.Content && a.SecretsVersion == b.SecretsVersion && sameTailoring(&a.Tailoring, &b.Tailoring)
 	sameSettings := a.Adopt == b.Adopt && a.DeletionPolicy == b.DeletionPolicy && a.Removals == b.Removals &&
@@ -31,7 +31,9 @@ func SameOrder(a, b *v1alpha1.ClusterRolloutSpec) bool {
 func sameTrial(a, b *v1alpha1.ClusterRolloutSpec) bool {
 	sameChecks := len(a.Health.Checks)+len(b.Health.Checks) == 0 || equality.Semantic.DeepEqual(a.Health.Checks, b.Health.Checks)
 	sameSelector := a.CanarySelector == b.CanarySelector || equality.Semantic.DeepEqual(a.CanarySelector, b.CanarySelector)
-	return a.Health.BuiltIn == b.Health.BuiltIn && sameChecks && sameSelector && a.Waived == b.Waived && sameClasses(a.Classes, b.Classes)
+	sameFailSafe := a.FailSafe == b.FailSafe || equality.Semantic.DeepEqual(a.FailSafe, b.FailSafe)
+	sameExposure := a.Exposure == b.Exposure && a.ConfirmAfter == b.ConfirmAfter && sameFailSafe
+	return sameExposure && a.Health.BuiltIn == b.Health.BuiltIn && sameChecks && sameSelector && a.Waived == b.Waived && sameClasses(a.Classes, b.Classes)
 }
 
 func sameClasses(a, b *v1alpha1.ClassRules) bool {

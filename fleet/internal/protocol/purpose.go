@@ -44,3 +44,8 @@ func purposeOf(order *v1alpha1.ClusterRolloutSpec, candidate Candidate) Purpose 
 	}
 	return Abandoned
 }
+
+// UpdatedByUs reports whether the driver picks the pods to replace, as under Auto and OTA.
+func UpdatedByUs(order *v1alpha1.ClusterRolloutSpec) bool {
+	return order.Update.Strategy != v1alpha1.RollingUpdateStrategy && order.Update.Strategy != v1alpha1.OnDeleteStrategy
+}

@@ -41,6 +41,9 @@ func Targets(set *v1alpha1.FleetDaemonSet) []v1alpha1.Target {
 	for _, more := range set.Spec.MoreDaemonSets {
 		targets = append(targets, v1alpha1.Target{Namespace: cmp.Or(more.Metadata.Namespace, set.Spec.TargetNamespace), Name: more.Metadata.Name})
 	}
+	for _, variant := range cmp.Or(set.Spec.Pools, &v1alpha1.Pools{}).Variants {
+		targets = append(targets, v1alpha1.Target{Namespace: targets[0].Namespace, Name: targets[0].Name + "-" + variant.Name})
+	}
 	return targets
 }
 
@@ -56,8 +59,9 @@ func Of(set *v1alpha1.FleetDaemonSet, secretDigests map[string]string) (Encoded,
 	content := render.Revision{
 		Namespace: target.Namespace, Name: target.Name, Labels: ds.Metadata.Labels, Annotations: ds.Metadata.Annotations,
 		Selector: ds.Selector, MinReadySeconds: ds.MinReadySeconds, Template: ds.Template.Raw, Claims: set.Spec.Placement == v1alpha1.ClaimsPlacement,
+		Pools: set.Spec.Pools,
 	}
-	for i, target := range Targets(set)[1:] {
+	for i, target := range Targets(set)[1 : 1+len(set.Spec.MoreDaemonSets)] {
 		more := &set.Spec.MoreDaemonSets[i]
 		content.More = append(content.More, render.DaemonSet{
 			Namespace: target.Namespace, Name: target.Name, Labels: more.Metadata.Labels, Annotations: more.Metadata.Annotations,

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+	"github.com/daemonfleet/daemonfleet/fleet/internal/exposure"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/health"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/protocol"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/ship"
@@ -25,7 +26,8 @@ type applied struct {
 	awaitsHooks bool
 	conflicts   []string
 
-	removed bool
+	// removed is true if the daemon has been taken off for good, and withdrawn if a failed install has.
+	removed, withdrawn bool
 	// removalWait is what a removal waits for.
 	removalWait string
 	// withheld is true if the order was not applied, for a pause or a window.
@@ -100,6 +102,11 @@ func (d *Driver) carryOut(ctx context.Context, rollout *v1alpha1.ClusterRollout,
 	case order.Action == v1alpha1.RemoveAction:
 		wait, err := d.cluster.Remove(ctx, order)
 		return applied{removed: err == nil && wait == "", removalWait: wait, err: err}
+	case order.Withdraw && rollout.Status.Applied != "" && isUnprovenInstall(d.liveMarks()):
+		removal := *order
+		removal.DeletionPolicy = "" // What it has created goes, and what it has adopted stays.
+		_, err := d.cluster.Remove(ctx, &removal)
+		return applied{withdrawn: err == nil, err: err}
 	case step == protocol.Idle:
 		return applied{}
 	case step == protocol.Refused, step == protocol.AwaitingApproval:
@@ -197,7 +204,7 @@ func (d *Driver) dryRun(ctx context.Context, rollout *v1alpha1.ClusterRollout) (
 		d.lastDryRun.unrecorded = live
 		return Shipment{}, nil
 	}
-	shipment, err := d.cluster.DryRun(ctx, rollout)
+	shipment, err := d.cluster.DryRun(ctx, rollout, exposure.Wish{})
 	d.lastDryRun.removal, d.lastDryRun.at = unapprovedRemoval(&rollout.Spec, shipment), d.cluster.Now()
 	return shipment, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/classes"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/health"
+	"github.com/daemonfleet/daemonfleet/fleet/internal/protocol"
 	"github.com/daemonfleet/daemonfleet/reconcilers/podupdater"
 	"github.com/daemonfleet/daemonfleet/reconcilers/tracker"
 )
@@ -29,11 +30,11 @@ type choice struct {
 
 func choose(rollout *v1alpha1.ClusterRollout, seen *observation) (c choice) {
 	order := &rollout.Spec
-	if order.Health.BuiltIn == "" && !pullsAhead(order) {
+	if order.Health.BuiltIn == "" && !pullsAhead(order) && seen.trials.Trial == nil {
 		return c
 	}
 	c.cluster = classes.Cluster{Rules: order.Classes, Nodes: tracker.Nodes(seen.snapshot), Failed: seen.nodes.FailedNames, Now: seen.now}
-	if updatedByUs(order) {
+	if protocol.UpdatedByUs(order) {
 		c.cluster.Queue = podupdater.Queue(seen.snapshot, deletionRules(rollout, seen))
 	}
 	if c.cluster.Names = classes.Sort(order.Classes, c.cluster.Nodes); order.Classes != nil {
@@ -94,7 +95,7 @@ func (d *Driver) proveClasses(ctx context.Context, order *v1alpha1.ClusterRollou
 	heard := d.classHeartbeats
 	next.Classes, d.classHeartbeats = slices.Clone(seen.choice.classes), map[string]health.Heartbeats{}
 	for i, class := range next.Classes {
-		if class.HealthySince == nil || seen.gates.withholdsProof() {
+		if class.HealthySince == nil || seen.withholdsProof() {
 			continue
 		}
 		proven := next.ProvenTime != nil && next.WitnessTime != nil && classes.Witnessed(seen.choice.cluster, class.Name, next.WitnessTime.Time)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+	"github.com/daemonfleet/daemonfleet/fleet/internal/exposure"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/gates"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/health"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/ship"
@@ -21,6 +22,8 @@ import (
 // Cluster is a workload cluster, and the hub, as one Driver sees them. It decides nothing.
 type Cluster interface {
 	Now() time.Time
+	// RunningSince returns when this controller started.
+	RunningSince() time.Time
 	// Report writes a status at the hub, on condition that the rollout has not changed, and updates the rollout.
 	Report(ctx context.Context, rollout *v1alpha1.ClusterRollout, status v1alpha1.ClusterRolloutStatus) error
 	// HubKnows reports whether the hub stores a revision of the FleetDaemonSet.
@@ -29,7 +32,7 @@ type Cluster interface {
 	// Due reports whether the order has to be applied, for the first time or again. If not, it says when to ask again.
 	Due(ctx context.Context, order *v1alpha1.ClusterRolloutSpec) (due bool, again time.Duration, err error)
 	// DryRun has the cluster check the order, and writes nothing. A lasting "no" is a *ship.Refusal.
-	DryRun(ctx context.Context, rollout *v1alpha1.ClusterRollout) (Shipment, error)
+	DryRun(ctx context.Context, rollout *v1alpha1.ClusterRollout, wish exposure.Wish) (Shipment, error)
 	// Remove takes the daemon off the cluster, or says what that waits for.
 	Remove(ctx context.Context, order *v1alpha1.ClusterRolloutSpec) (waitsFor string, err error)
 	// Shipped describes the last apply.
@@ -47,6 +50,8 @@ type Cluster interface {
 	Snapshot(now time.Time) *reconcilers.Snapshot
 	// DeletePods deletes as many old pods as the rules allow.
 	DeletePods(ctx context.Context, snapshot *reconcilers.Snapshot, rules podupdater.Rules) (podupdater.Decision, error)
+	// Expose acts on trial pods, and returns the error of each step. It blanks out Secrets in those.
+	Expose(ctx context.Context, steps []exposure.Step) []error
 	// Heartbeat returns a time that changes with each of a node's heartbeats, or zero if it has no Lease.
 	Heartbeat(ctx context.Context, node string) (time.Time, error)
 	// MissingPodCauses adds to the progress what only events tell: why nodes have no pod, or one that cannot be created. It

@@ -22,9 +22,11 @@ func describe(r report, order *v1alpha1.ClusterRolloutSpec, seen *observation, w
 }
 
 func describeWait(r report, order *v1alpha1.ClusterRolloutSpec, seen *observation, w work) string {
-	switch {
+	switch trialWait := describeTrials(order, seen.trials); {
 	case len(r.Failures) > int(seen.nodes.Unwell):
 		return failures.Describe(failures.Group(r.Failures)[0])
+	case trialWait != "":
+		return trialWait
 	case seen.progress.WaitingFor != "":
 		return seen.progress.WaitingFor
 	case protocol.Step(r.State) == protocol.AwaitingWindow:

@@ -58,11 +58,13 @@ type Driver struct {
 	pulls            pullWatch
 	// classHeartbeats are those of the nodes that try the content for a class, by its name.
 	classHeartbeats map[string]health.Heartbeats
+	// createdPods has when each trial pod was made that the watch has not shown.
+	createdPods map[string]time.Time
 }
 
 // NewDriver returns a driver for a cluster, which may be paused. DownSince is when the cluster last had one, if that is known.
 func NewDriver(cluster Cluster, paused bool, downSince time.Time) *Driver {
-	return &Driver{cluster: cluster, paused: paused, downtime: health.Downtime{From: downSince}}
+	return &Driver{cluster: cluster, paused: paused, downtime: health.Downtime{From: downSince}, createdPods: map[string]time.Time{}}
 }
 
 // observation is what one pass did and saw.
@@ -92,8 +94,14 @@ type observation struct {
 	// gates and choice are zero unless the order is taken up.
 	gates  gateVerdicts
 	choice choice
+	trials trials
 	// deleted is what was done about old pods.
 	deleted podupdater.Decision
+}
+
+// withholdsProof reports whether a health gate has yet to pass, or a guarded node to be confirmed.
+func (o *observation) withholdsProof() bool {
+	return o.gates.withholdsProof() || o.trials.guarded() != nil
 }
 
 // takenUp reports whether the cluster's own controller has taken up what we have applied.
@@ -107,6 +115,9 @@ func (d *Driver) Drive(ctx context.Context, rollout *v1alpha1.ClusterRollout) (t
 	if d.downtime.To.IsZero() {
 		d.downtime.To, d.inheritedDeadline = d.cluster.Now(), rollout.Status.Deadline
 	}
+	if d.awaitsOwnPods() {
+		return trialPoll, nil
+	}
 	windowState := window.At(rollout.Spec.Calendars, d.cluster.Now())
 	result := d.apply(ctx, rollout, windowState)
 	if apierrors.IsConflict(result.err) {
@@ -115,12 +126,11 @@ func (d *Driver) Drive(ctx context.Context, rollout *v1alpha1.ClusterRollout) (t
 	seen := d.observe(ctx, rollout, result, windowState)
 	if seen.takenUp(&rollout.Spec) {
 		seen.choice = choose(rollout, &seen)
+		seen.choice = narrowToTrials(rollout, &seen)
 		d.watchGates(ctx, rollout, &seen)
 	}
-	d.prePull(ctx, rollout, &seen)
-	if order := &rollout.Spec; seen.takenUp(order) && updatedByUs(order) {
-		seen.deleted, seen.err = d.cluster.DeletePods(ctx, seen.snapshot, deletionRules(rollout, &seen))
-		d.history.Touch(nodesOf(seen.deleted.Delete), seen.nodeList, seen.now)
+	if d.prePull(ctx, rollout, &seen); seen.takenUp(&rollout.Spec) {
+		seen.err = d.replacePods(ctx, rollout, &seen)
 	}
 	if apierrors.IsConflict(seen.err) {
 		return 0, seen.err
@@ -137,6 +147,16 @@ func (d *Driver) Drive(ctx context.Context, rollout *v1alpha1.ClusterRollout) (t
 	}
 	wait, err := d.reportIfChanged(ctx, rollout, &next.ClusterRolloutStatus, seen.now)
 	return recheck.Soonest(next.recheckAfter, wait), errors.Join(seen.err, err)
+}
+
+// replacePods starts on as many nodes as the order allows.
+func (d *Driver) replacePods(ctx context.Context, rollout *v1alpha1.ClusterRollout, seen *observation) error {
+	err := seen.err
+	if protocol.UpdatedByUs(&rollout.Spec) {
+		seen.deleted, err = d.cluster.DeletePods(ctx, seen.snapshot, deletionRules(rollout, seen))
+		d.history.Touch(nodesOf(seen.deleted.Delete), seen.nodeList, seen.now)
+	}
+	return errors.Join(err, d.expose(ctx, rollout, seen))
 }
 
 // observe measures the DaemonSet and judges its nodes.
@@ -170,7 +190,7 @@ func (d *Driver) observe(ctx context.Context, rollout *v1alpha1.ClusterRollout, 
 	seen.nodeList = tracker.Nodes(seen.snapshot)
 	seen.nodes, d.history = health.JudgeNodes(seen.turn, seen.nodeList, seen.progress.Failures, d.recall(rollout))
 	d.historyTurn = rollout.Status.Turn
-	if len(seen.nodes.States) > 0 { // Budgets, counts and verdicts must go by the same states.
+	if d.tendTrials(ctx, rollout, &seen); len(seen.nodes.States) > 0 { // Budgets, counts and verdicts must go by the same states.
 		seen.snapshot = seen.snapshot.WithStates(seen.nodes.States)
 		seen.progress = new(tracker.Measure(seen.snapshot))
 	}
@@ -178,7 +198,7 @@ func (d *Driver) observe(ctx context.Context, rollout *v1alpha1.ClusterRollout, 
 		d.judgeCompanions(ctx, rollout, &seen, failing)
 	}
 	seen.progress.Failures = slices.Concat(seen.nodes.Blamed, blamedPods(seen.companions)) // Those whose logs may be asked for.
-	if updatedByUs(order) {
+	if protocol.UpdatedByUs(order) {
 		seen.nodeStep = protocol.NextNodeStep(order, rollout.Status.Step.ProvenNodes, seen.progress.Desired)
 	}
 	return seen
@@ -240,7 +260,10 @@ func urgent(next, last *v1alpha1.ClusterRolloutStatus) bool {
 	newFailure := next.Failed != last.Failed || next.Nodes.Failed > last.Nodes.Failed
 	newProof := (next.ProvenTime == nil) != (last.ProvenTime == nil) || (next.HealthySince == nil && last.HealthySince != nil)
 	newStep := next.Step.ProvenNodes != last.Step.ProvenNodes || !next.Step.HealthySince.Equal(last.Step.HealthySince)
-	return newAnswer || newFailure || newProof || newStep
+	newTrial := !slices.EqualFunc(next.Trials, last.Trials, func(a, b v1alpha1.NodeTrial) bool {
+		return a.Node == b.Node && a.Tries == b.Tries && a.Timer == b.Timer && a.Reason == b.Reason && a.ArmedTime.Equal(b.ArmedTime) && a.ReadyTime.Equal(b.ReadyTime) && a.RefusedTime.Equal(b.RefusedTime)
+	})
+	return newAnswer || newFailure || newProof || newStep || newTrial
 }
 
 func (d *Driver) report(ctx context.Context, rollout *v1alpha1.ClusterRollout, status v1alpha1.ClusterRolloutStatus) error {

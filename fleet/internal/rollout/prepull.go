@@ -27,7 +27,7 @@ type pullWatch struct {
 
 // pullsAhead is false of a rollback, whose images the nodes have had, and which must not wait.
 func pullsAhead(order *v1alpha1.ClusterRolloutSpec) bool {
-	return order.Update.PrePull && updatedByUs(order) && !order.Rollback
+	return order.Update.PrePull && protocol.UpdatedByUs(order) && !order.Rollback
 }
 
 // prePull has the next wave of nodes fetch the images, and withholds every node that lacks them.

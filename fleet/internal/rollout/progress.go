@@ -29,10 +29,13 @@ type work struct {
 	awaitsClass bool
 }
 
+// begins reports whether this pass has started on a node.
+func (w work) begins() bool { return len(w.Delete)+len(w.Expose) > 0 }
+
 func workOf(rollout *v1alpha1.ClusterRollout, seen *observation) work {
 	order, progress := &rollout.Spec, seen.progress
 	w := work{
-		Decision: seen.deleted, troubled: seen.nodes.Troubled > 0 || seen.companions.Outcome == health.Pending || seen.companionsStale || seen.gates.Awaited,
+		Decision: seen.deleted, troubled: seen.nodes.Troubled > 0 || seen.companions.Outcome == health.Pending || seen.companionsStale || seen.gates.Awaited || seen.trials.guarded() != nil,
 		out:         slices.ContainsFunc(seen.daemons, daemon.isOut),
 		outOfWindow: outOfWindow(rollout, seen.window),
 	}
@@ -46,7 +49,7 @@ func workOf(rollout *v1alpha1.ClusterRollout, seen *observation) work {
 		w.awaitsClass = order.Allowance == nil && seen.choice.exhausted
 		w.stepSpent = order.Allowance == nil && seen.nodeStep.Nodes > 0 && w.Moved >= seen.nodeStep.Nodes && w.Untried == 0
 	}
-	w.inFlight = len(w.Delete) > 0 || progress.InTransit-progress.Churning > seen.nodes.FailedInTransit
+	w.inFlight = w.begins() || progress.InTransit-progress.Churning > seen.nodes.FailedInTransit
 	return w
 }
 
@@ -65,13 +68,13 @@ func reportProgress(r report, rollout *v1alpha1.ClusterRollout, seen *observatio
 	pods, awaitsCompanions := health.CheckPods(seen.turn, progress, seen.nodes), seen.companions.Outcome != health.Pass
 	observed := health.Observation{
 		Turn: seen.turn, Progress: progress, Nodes: seen.nodes, Pods: pods, Moved: w.Moved, Movable: w.Movable,
-		Settled: !w.inFlight && !mayMove && !awaitsCompanions && (progress.Healthy > 0 || w.Moved == 0), Unread: seen.companionsStale || seen.gates.withholdsProof(),
+		Settled: !w.inFlight && !mayMove && !awaitsCompanions && (progress.Healthy > 0 || w.Moved == 0), Unread: seen.companionsStale || seen.withholdsProof(),
 	}
 	r = withNodeStep(r, seen, observed, w)
 	soakingStep := w.stepSpent && r.Step.HealthySince != nil
 	observed.Starved = soakingStep || isStarved(order, seen, w)
 	assessment := health.Assess(health.EvidenceIn(&r.ClusterRolloutStatus), observed)
-	r.Failed = pods.Outcome == health.Fail || seen.companions.Outcome == health.Fail || seen.gates.Failed
+	r.Failed = pods.Outcome == health.Fail || seen.companions.Outcome == health.Fail || seen.gates.Failed || seen.trials.stops
 	if pods.Outcome == health.Fail {
 		r.Message += "; " + pods.Reason
 	}
@@ -88,7 +91,7 @@ func reportProgress(r report, rollout *v1alpha1.ClusterRollout, seen *observatio
 // isStarved reports whether nothing moves, for a reason that the cluster's deadline is not about.
 // A companion has a deadline of its own, as has the first node of a class. A health gate needs none.
 func isStarved(order *v1alpha1.ClusterRolloutSpec, seen *observation, w work) bool {
-	awaitsOthers := seen.companions.Outcome != health.Pass || w.awaitsClass || seen.gates.Awaited
+	awaitsOthers := seen.companions.Outcome != health.Pass || w.awaitsClass || seen.gates.Awaited || seen.trials.guarded() != nil
 	ungranted := order.Paused || ptr.Deref(order.Share, 1) == 0
 	return !w.inFlight && (awaitsOthers || (ungranted && w.Movable > 0 && w.Down == 0))
 }
@@ -129,7 +132,7 @@ func soakingUntil(since *metav1.Time, soak v1alpha1.Duration) string {
 
 // nextStep moves a turn that has begun on.
 func nextStep(step protocol.Step, w work) protocol.Step {
-	hasWork := w.Movable > 0 || len(w.Delete) > 0
+	hasWork := w.Movable > 0 || w.begins()
 	finishesWave := step == protocol.Updating && w.inFlight
 	switch {
 	case w.Movable > 0 && w.outOfWindow && !finishesWave:

@@ -65,9 +65,9 @@ func startedReport(rollout *v1alpha1.ClusterRollout, now time.Time) v1alpha1.Clu
 // rolledBackFailures keeps why a cluster was rolled back, since the pods that failed are then gone.
 func rolledBackFailures(rollout *v1alpha1.ClusterRollout) []v1alpha1.Failure {
 	switch order, last := &rollout.Spec, &rollout.Status; {
-	case !order.Rollback:
+	case !order.Rollback && !order.Withdraw:
 		return nil
-	case last.Turn != order.Turn && last.RolledBackFailures == nil:
+	case (last.Turn != order.Turn || order.Withdraw) && last.RolledBackFailures == nil:
 		return last.Failures
 	default:
 		return last.RolledBackFailures
@@ -143,7 +143,12 @@ func withNodes(r report, order *v1alpha1.ClusterRolloutSpec, seen *observation) 
 		return r
 	}
 	r.Nodes.Updated, r.Nodes.Failed, r.Nodes.Unwell, r.Nodes.Stranded = progress.Updated, seen.nodes.Failed, seen.nodes.Unwell, progress.Stranded
-	r.NodeRecords = seen.nodes.Records
+	if r.NodeRecords, r.Trials = seen.nodes.Records, nil; seen.trials.Trial != nil {
+		for _, record := range seen.trials.Records {
+			record.Message = plain(record.Message)
+			r.Trials = append(r.Trials, record)
+		}
+	}
 	r.recheckIn(progress.RecheckAfter)
 	for _, f := range seen.nodes.Blamed {
 		r.Failures = append(r.Failures, failureIn(order, f))
@@ -153,7 +158,7 @@ func withNodes(r report, order *v1alpha1.ClusterRolloutSpec, seen *observation) 
 
 // inventoryOf calls no pod current before the cluster's controller has seen the template.
 func inventoryOf(rollout *v1alpha1.ClusterRollout, seen *observation) []v1alpha1.NodeGroup {
-	if seen.snapshot == nil || seen.removed {
+	if seen.snapshot == nil || seen.removed || seen.withdrawn {
 		return nil
 	}
 	revision := seen.snapshot.DaemonSet().Annotations[v1alpha1.RevisionAnnotation]
@@ -175,6 +180,9 @@ func withOutcome(r report, rollout *v1alpha1.ClusterRollout, seen *observation) 
 	case seen.removed:
 		r.ClusterRolloutStatus = v1alpha1.ClusterRolloutStatus{ObservedGeneration: r.ObservedGeneration, Turn: r.Turn}
 		return givenUp(r, seen, protocol.Removed, "the daemon is removed")
+	case seen.withdrawn, order.Withdraw && r.Applied == "":
+		r.ClusterRolloutStatus = v1alpha1.ClusterRolloutStatus{ObservedGeneration: r.ObservedGeneration, Turn: r.Turn, Grant: r.Grant, RolledBackFailures: r.RolledBackFailures}
+		return givenUp(r, seen, protocol.Idle, "the install was stopped, and is taken off")
 	case seen.obstacle.unrecorded != unrecorded{}:
 		return foundUnrecorded(r, seen)
 	case seen.obstacle != obstacle{}:

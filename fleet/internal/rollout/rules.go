@@ -17,15 +17,12 @@ import (
 	"github.com/daemonfleet/daemonfleet/fleet/internal/protocol"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/ship"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/window"
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 	"github.com/daemonfleet/daemonfleet/reconcilers/podupdater"
 )
 
 func stepOf(rollout *v1alpha1.ClusterRollout) protocol.Step {
 	return protocol.StepOf(&rollout.Spec, &rollout.Status)
-}
-
-func updatedByUs(order *v1alpha1.ClusterRolloutSpec) bool {
-	return order.Update.Strategy != v1alpha1.RollingUpdateStrategy && order.Update.Strategy != v1alpha1.OnDeleteStrategy
 }
 
 // outOfWindow is also true once a window has reopened, until the planner gives a new turn.
@@ -65,7 +62,7 @@ func unapprovedRemoval(order *v1alpha1.ClusterRolloutSpec, shipment Shipment) *v
 // frozen reports whether no pod may be moved now, repairs aside.
 func frozen(rollout *v1alpha1.ClusterRollout, seen *observation) bool {
 	stoppedByFailure := seen.nodes.Failed > 0 && health.StopsAtFirstFailure(&rollout.Spec, &rollout.Status)
-	stoppedByFailure = stoppedByFailure || (seen.companions.Outcome == health.Fail && !rollout.Spec.Rollback) || seen.gates.Stops
+	stoppedByFailure = stoppedByFailure || (seen.companions.Outcome == health.Fail && !rollout.Spec.Rollback) || seen.gates.Stops || seen.trials.stops
 	// A node that has gone no longer holds its budget, so nothing moves until it has its verdict.
 	return rollout.Spec.Paused || outOfWindow(rollout, seen.window) || stoppedByFailure || seen.nodes.TroubledAndGone > 0
 }
@@ -106,5 +103,6 @@ func isSuspect(pod *corev1.Pod, daemons []daemon) bool {
 	owner := daemons[max(0, slices.IndexFunc(daemons, func(d daemon) bool { return metav1.IsControlledBy(pod, d.DaemonSet) }))]
 	trusted, err := strconv.Atoi(owner.Annotations[v1alpha1.TrustedGenerationAnnotation])
 	generation, _ := strconv.Atoi(pod.Labels[ship.PodGenerationLabel])
-	return err == nil && generation > trusted
+	isTrialPod := generation == 0 && trial.HasOwnHash(pod)
+	return isTrialPod || (err == nil && generation > trusted)
 }

@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -37,18 +38,30 @@ func asDaemonSet(object *unstructured.Unstructured) *appsv1.DaemonSet {
 	return &ds
 }
 
-// NewSpecs returns the spec of each DaemonSet that the cluster has and the shipment changes. It is nil for one that is dropped.
-func (s *Shipment) NewSpecs() map[types.NamespacedName]*appsv1.DaemonSetSpec {
+// NewSpecs returns, for each DaemonSet that the cluster has and the shipment changes, the specs under which a node keeps
+// the daemon: its own, or those of all pools. The only one is nil for a DaemonSet that is dropped.
+func (s *Shipment) NewSpecs() map[types.NamespacedName][]*appsv1.DaemonSetSpec {
 	if hasContent(s.primary().live, s.order.Content) {
 		return nil
 	}
-	specs := map[types.NamespacedName]*appsv1.DaemonSetSpec{}
+	specs := map[types.NamespacedName][]*appsv1.DaemonSetSpec{}
 	for _, key := range s.ownDaemonSets {
-		specs[key] = nil
+		specs[key] = []*appsv1.DaemonSetSpec{nil}
 	}
+	var ofPools []*appsv1.DaemonSetSpec
+	pools := slices.Clone(s.droppedPools)
 	for _, it := range s.daemonSets {
-		if delete(specs, it.ref.key()); it.live != nil {
-			specs[it.ref.key()] = &asDaemonSet(it.object).Spec
+		key, spec := it.ref.key(), &asDaemonSet(cmp.Or(it.plain, it.object)).Spec
+		if delete(specs, key); it.live != nil {
+			specs[key] = []*appsv1.DaemonSetSpec{spec}
+		}
+		if s.isPool(it) && !slices.Contains(s.droppedPools, key) {
+			ofPools, pools = append(ofPools, spec), append(pools, key)
+		}
+	}
+	for _, key := range pools {
+		if specs[key] != nil {
+			specs[key] = ofPools
 		}
 	}
 	return specs

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/fleet/render"
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 )
 
 // deleteIfCreated is the deletion policy of an order that sets none.
@@ -97,7 +98,7 @@ func (s *Shipper) stopSharing(ctx context.Context, r ref, live *unstructured.Uns
 }
 
 // daemonSetMarks are our annotations on a release's DaemonSets.
-var daemonSetMarks = []string{v1alpha1.OwnerAnnotation, v1alpha1.RevisionAnnotation, v1alpha1.ContentAnnotation, v1alpha1.ClaimsAnnotation, v1alpha1.TrustedGenerationAnnotation}
+var daemonSetMarks = []string{v1alpha1.OwnerAnnotation, v1alpha1.RevisionAnnotation, v1alpha1.ContentAnnotation, v1alpha1.ClaimsAnnotation, v1alpha1.TrustedGenerationAnnotation, trial.Annotation}
 
 // isDaemon tells a release's DaemonSet from one among its companions.
 func isDaemon(r ref, live *unstructured.Unstructured) bool {

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -100,15 +101,7 @@ func (s *Shipper) differenceIfApplied(ctx context.Context, it *item) (string, er
 // differenceIfReplaced returns a field in which our object would differ from the live one,
 // or "". A dry run fills in defaults and lets webhooks have their say.
 func (s *Shipper) differenceIfReplaced(ctx context.Context, it *item) (string, error) {
-	ours := it.object
-	if it.isDaemon {
-		ours = withLiveRolloutFields(ours, it.live)
-	}
-	patch, err := json.Marshal(replacement(ours, it.live))
-	if err != nil {
-		return "", err
-	}
-	would, err := s.server.at(it.ref).Patch(ctx, it.ref.Name, types.JSONPatchType, patch, metav1.PatchOptions{DryRun: dryRunAll, FieldManager: updateManager})
+	would, err := s.wouldIfReplaced(ctx, it)
 	if field := s.immutableField(ctx, it, err); field != "" {
 		return field, nil
 	} else if err != nil {
@@ -118,4 +111,16 @@ func (s *Shipper) differenceIfReplaced(ctx context.Context, it *item) (string, e
 	dropCABundles(would)
 	dropCABundles(live)
 	return strings.TrimPrefix(firstDifference(body(would), body(live)), "."), nil
+}
+
+func (s *Shipper) wouldIfReplaced(ctx context.Context, it *item) (*unstructured.Unstructured, error) {
+	ours := it.object
+	if it.isDaemon {
+		ours = withLiveRolloutFields(ours, it.live)
+	}
+	patch, err := json.Marshal(replacement(ours, it.live))
+	if err != nil {
+		return nil, err
+	}
+	return s.server.at(it.ref).Patch(ctx, it.ref.Name, types.JSONPatchType, patch, metav1.PatchOptions{DryRun: dryRunAll, FieldManager: updateManager})
 }

@@ -30,6 +30,9 @@ func (s *Shipper) Prepare(ctx context.Context, rollout *v1alpha1.ClusterRollout,
 	if err := s.dryRun(ctx, next, next.items()); err != nil {
 		return nil, err
 	}
+	if err := s.limitExposure(ctx, next); err != nil {
+		return nil, err
+	}
 	next.planHooks(rollout, s.clock.Now())
 	if err := s.dryRunHooks(ctx, next); err != nil {
 		return nil, err

@@ -1,8 +1,10 @@
 package ship
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -71,10 +73,18 @@ func (s *Shipper) prune(ctx context.Context, next *Shipment, dropped []ref) (wai
 }
 
 func (s *Shipper) pruneObject(ctx context.Context, next *Shipment, r ref) (pruned bool, err error) {
+	if r.isDaemonSet() && slices.Contains(next.droppedPools, r.key()) { // Its last pods would keep out those that take their place.
+		live, err := s.server.get(ctx, r)
+		return true, cmp.Or(err, s.dispose(ctx, r, live, deleteIfCreated, next.order.Update))
+	}
+	return s.pruneIfUnused(ctx, next, r)
+}
+
+func (s *Shipper) pruneIfUnused(ctx context.Context, next *Shipment, r ref) (pruned bool, err error) {
 	state := droppedState{policy: next.order.DeletionPolicy, oldPods: next.oldPods, isCopy: r.configName().IsPinned()}
 	for _, ds := range next.daemonSets {
 		state.watchBehind = state.watchBehind || ds.pods.generation != ds.live.GetGeneration()
-		state.inUse = state.inUse || (r.Namespace == ds.ref.Namespace && ds.pods.inUse.Has(r.configName()))
+		state.inUse = state.inUse || (r.Namespace == ds.ref.Namespace && ds.pods.mayRead(r.configName()))
 	}
 	for _, key := range next.ownDaemonSets { // One that is dropped reads its config until it goes.
 		if ds := s.cluster.DaemonSet(key); next.oldPods && ds != nil && key.Namespace == r.Namespace {

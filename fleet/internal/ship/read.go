@@ -14,6 +14,7 @@ import (
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/protocol"
 	"github.com/daemonfleet/daemonfleet/fleet/render"
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 )
 
 // liveDaemonSets holds nil for one that does not exist.
@@ -24,8 +25,8 @@ func (s *Shipper) read(ctx context.Context, rollout *v1alpha1.ClusterRollout, so
 	order := &rollout.Spec
 	next := &Shipment{
 		order: order, withheld: secretsWithoutContents(order, source), ownDaemonSets: s.DaemonSets(),
-		repairs:      (order.Rollback || order.Repair) && (isOffered(rollout) || rollout.Status.ProvenTime == nil),
-		predecessors: source.Predecessors, siblings: s.siblingsOf(source.Predecessors),
+		repairs: (order.Rollback || order.Repair) && (isOffered(rollout) || rollout.Status.ProvenTime == nil),
+		wish:    source.Wish, predecessors: source.Predecessors, siblings: s.siblingsOf(source.Predecessors),
 	}
 	if next.originals, err = s.readOriginals(ctx); err != nil {
 		return nil, err
@@ -67,6 +68,9 @@ func (s *Shipper) readDaemonSets(ctx context.Context, next *Shipment, rollout *v
 	if err == nil && next.restores() {
 		err = s.withOriginals(objects, next.originals, next.order)
 	}
+	if err == nil {
+		err = s.addDroppedPools(next, objects, live)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +100,14 @@ func (s *Shipper) daemonSetKeys(revision *render.Revision, kept originals) []typ
 	keys := sets.New(s.daemonSet.key())
 	for _, more := range cmp.Or(revision, &render.Revision{}).More {
 		keys.Insert(types.NamespacedName{Namespace: more.Namespace, Name: more.Name})
+	}
+	for _, variant := range cmp.Or(cmp.Or(revision, &render.Revision{}).Pools, &v1alpha1.Pools{}).Variants {
+		keys.Insert(types.NamespacedName{Namespace: revision.Namespace, Name: revision.Name + "-" + variant.Name})
+	}
+	for _, key := range s.DaemonSets() {
+		if ds := s.cluster.DaemonSet(key); ds != nil && ds.Annotations[trial.PoolsAnnotation] != "" {
+			keys.Insert(key)
+		}
 	}
 	for _, original := range kept {
 		if original.GroupVersionKind() == s.daemonSet.groupVersionKind() {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+	"github.com/daemonfleet/daemonfleet/fleet/internal/exposure"
 	"github.com/daemonfleet/daemonfleet/fleet/render"
 )
 
@@ -21,6 +22,8 @@ type Source struct {
 	Secrets map[int32]*corev1.Secret
 	// Predecessors are the FleetDaemonSets that are handing a DaemonSet in this cluster over to ours.
 	Predecessors []types.NamespacedName
+	// Wish says how far the fences and held templates of the order's content move on.
+	Wish exposure.Wish
 }
 
 // Shipment is a set of objects that has passed its checks.
@@ -46,6 +49,10 @@ type Shipment struct {
 	ownDaemonSets []types.NamespacedName
 	// oldPods is set if any of the release's workloads has some, or will have after this shipment.
 	oldPods bool
+	// movesNodes is set if it takes nodes from pool to pool. DroppedPools are the DaemonSets of those that it lacks.
+	movesNodes   bool
+	droppedPools []types.NamespacedName
+	wish         exposure.Wish
 
 	predecessors     []types.NamespacedName
 	siblings         map[string]sibling
@@ -61,7 +68,9 @@ type item struct {
 	ref ref
 	// object is what we would write, and live what the cluster has, or nil. would is what a dry run has made of the two, or nil.
 	object, live, would *unstructured.Unstructured
-	digest              [sha256.Size]byte
+	// plain is a DaemonSet as it is ordered, if object has been given a mark.
+	plain  *unstructured.Unstructured
+	digest [sha256.Size]byte
 	// awaitsCRD is set for an object whose kind the shipment itself brings.
 	awaitsCRD bool
 	decision  decision
@@ -86,7 +95,7 @@ func (s *Shipment) items() []*item {
 	if webhooks < 0 {
 		webhooks = len(s.companions)
 	}
-	return slices.Concat(s.companions[:webhooks], s.daemonSets, s.companions[webhooks:])
+	return slices.Concat(s.companions[:webhooks], s.gainersFirst(), s.companions[webhooks:])
 }
 
 // Adopts reports whether a rollback can return to the DaemonSet as it was before we took it over.

@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 )
 
 // TemplateID names what a DaemonSet with these annotations runs. Content that comes back
@@ -33,5 +34,5 @@ func trustedGeneration(live, primary map[string]string, rollout *v1alpha1.Cluste
 
 // SameTemplate reports whether the content of a DaemonSet with these annotations came without a new pod template.
 func SameTemplate(live map[string]string) bool {
-	return live[v1alpha1.TrustedGenerationAnnotation] == live[appsv1.DeprecatedTemplateGeneration]
+	return live[trial.Annotation] == "" && live[v1alpha1.TrustedGenerationAnnotation] == live[appsv1.DeprecatedTemplateGeneration]
 }

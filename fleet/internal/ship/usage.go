@@ -14,10 +14,14 @@ import (
 // podUsage is what a DaemonSet's pods need, as of the time that a shipment was prepared.
 type podUsage struct {
 	usageKey
-	// inTemplate is the config that the DaemonSet's template reads.
+	// inTemplate is the config that the DaemonSet's template reads, or the one that is on trial in its place.
 	inTemplate sets.Set[render.ConfigName]
 	// inUse adds the config of every older template that still has a pod.
 	inUse sets.Set[render.ConfigName]
+}
+
+func (p podUsage) mayRead(config render.ConfigName) bool {
+	return p.inUse.Has(config) || (p.otherPods && config.IsPinned())
 }
 
 // usageKey changes whenever the last pod of a template goes.
@@ -27,12 +31,14 @@ type usageKey struct {
 	templates  int
 	// oldPods is also set until the cluster's controller has taken that generation up, and with it any orphans.
 	oldPods bool
+	// otherPods is set if a pod's template is not known, so that it may read any copy of config.
+	otherPods bool
 }
 
 func (s *Shipper) usageOf(daemonSet types.NamespacedName) (usageKey, reconcilers.Usage) {
 	usage, ds := s.cluster.Usage(daemonSet), s.cluster.DaemonSet(daemonSet)
 	unobserved := ds != nil && ds.Status.ObservedGeneration < ds.Generation
-	return usageKey{generation: usage.Generation, templates: len(usage.Templates), oldPods: usage.OldPods || unobserved}, usage
+	return usageKey{generation: usage.Generation, templates: len(usage.Templates), oldPods: usage.OldPods || unobserved, otherPods: usage.OtherPods}, usage
 }
 
 // podUsageOf takes the live DaemonSet, or nil, and adds what the watches know of its pods.
@@ -46,7 +52,10 @@ func (s *Shipper) podUsageOf(daemonSet types.NamespacedName, live *unstructured.
 		}
 		pods.inTemplate = render.ConfigUsedBy(encoded)
 	}
-	pods.inUse = pods.inTemplate.Clone()
+	if pods.inUse = pods.inTemplate.Clone(); markOf(live).Holds() {
+		pods.inTemplate = render.ConfigUsedBy(markOf(live).Template)
+		pods.inUse = pods.inUse.Union(pods.inTemplate)
+	}
 	for _, template := range usage.Templates {
 		pods.inUse = pods.inUse.Union(render.ConfigUsedBy(template))
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+	"github.com/daemonfleet/daemonfleet/fleet/internal/exposure"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/rollout"
 	"github.com/daemonfleet/daemonfleet/fleet/internal/ship"
 	"github.com/daemonfleet/daemonfleet/reconcilers"
@@ -79,7 +80,7 @@ func (c *simCluster) Due(_ context.Context, order *v1alpha1.ClusterRolloutSpec) 
 	return c.shipped != shipmentOf(order), 0, nil
 }
 
-func (c *simCluster) DryRun(_ context.Context, clusterRollout *v1alpha1.ClusterRollout) (rollout.Shipment, error) {
+func (c *simCluster) DryRun(_ context.Context, clusterRollout *v1alpha1.ClusterRollout, wish exposure.Wish) (rollout.Shipment, error) {
 	s, order := c.sim, &clusterRollout.Spec
 	nature := natureOf(s.releaseOf(order.Revision))
 	if c.stalled {
@@ -98,7 +99,7 @@ func (c *simCluster) DryRun(_ context.Context, clusterRollout *v1alpha1.ClusterR
 			s.watchHalfApply(c)
 			return &ship.Refusal{Reason: v1alpha1.RejectedReason, Message: "the DaemonSet is refused, after its companions"}
 		}
-		c.apply(clusterRollout)
+		c.apply(clusterRollout, wish)
 		return nil
 	}}
 	if nature == "goodnarrow" && c.ds != nil && c.ds.Annotations[v1alpha1.ContentAnnotation] != order.Content {
@@ -109,7 +110,7 @@ func (c *simCluster) DryRun(_ context.Context, clusterRollout *v1alpha1.ClusterR
 	return next, nil
 }
 
-func (c *simCluster) apply(clusterRollout *v1alpha1.ClusterRollout) {
+func (c *simCluster) apply(clusterRollout *v1alpha1.ClusterRollout, wish exposure.Wish) {
 	order := &clusterRollout.Spec
 	if c.ds == nil {
 		c.ds, c.template, c.recorded = &appsv1.DaemonSet{}, "", map[template]bool{}
@@ -125,6 +126,10 @@ func (c *simCluster) apply(clusterRollout *v1alpha1.ClusterRollout) {
 			c.podTemplate = kind.NewTemplate(slices.Index(c.sim.clusters, c))
 		}
 		c.operator.template = kind.CompanionTemplate(isNew)
+	}
+	if c.sim.playsTrials() {
+		c.applyShaped(clusterRollout, wish)
+		return
 	}
 	marks := c.ds.Annotations
 	marks[v1alpha1.TrustedGenerationAnnotation] = ship.TrustedGeneration(marks, clusterRollout)
@@ -142,7 +147,7 @@ func (c *simCluster) apply(clusterRollout *v1alpha1.ClusterRollout) {
 func (c *simCluster) Remove(context.Context, *v1alpha1.ClusterRolloutSpec) (string, error) {
 	c.ds, c.template, c.shipped = nil, "", ""
 	for _, n := range c.nodes {
-		n.pod, n.takenFor, n.movedIn = nil, "", ""
+		n.pod, n.waiting, n.takenFor, n.movedIn = nil, nil, "", ""
 	}
 	return "", nil
 }
@@ -166,6 +171,9 @@ func (c *simCluster) Snapshot(now time.Time) *reconcilers.Snapshot {
 			pods = append(pods, n.pod)
 		}
 	}
+	if c.sim.playsTrials() {
+		return reconcilers.Combine([]*reconcilers.Snapshot{reconcilers.NewSnapshot(c.ds.DeepCopy(), c.revisions, nodes, c.allPods(), now)}, func(*appsv1.DaemonSet) bool { return true })
+	}
 	revision := &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Name: string(c.template), CreationTimestamp: metav1.NewTime(c.newestRecorded)}}
 	revision.Data.Raw = []byte("{}")
 	return reconcilers.NewSnapshot(c.ds, []*appsv1.ControllerRevision{revision}, nodes, pods, now)
@@ -179,7 +187,9 @@ func (c *simCluster) DeletePods(_ context.Context, snapshot *reconcilers.Snapsho
 		}
 		c.sim.record(fmt.Sprintf("delete in %s, for %s, the pod of %s on", c.name, c.template, templateOf(pod)), pod.Spec.NodeName)
 		if c.sim.kind != nil {
-			pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(metav1.NewTime(c.sim.time.Add(gracePeriod*time.Second))), new(int64(gracePeriod))
+			for _, n := range c.nodes {
+				c.end(n, pod)
+			}
 			continue
 		}
 		c.sim.watchDelete(c, c.node(pod.Spec.NodeName))

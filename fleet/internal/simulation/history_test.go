@@ -50,6 +50,7 @@ type simulation struct {
 	// kind is nil unless the history is one of the scorecard's.
 	kind          *corpus.Kind
 	hasLateSecret bool
+	hubStarted    time.Time
 	prometheus    corpus.Prometheus
 	tickTime      time.Duration
 

@@ -35,6 +35,7 @@ type simCluster struct {
 	// podTemplate is what the template stands for, in the scorecard.
 	podTemplate corev1.PodTemplateSpec
 	operator    deployment
+	trialCluster
 	// newestRecorded is the creation time of its newest ControllerRevision. A template that returns makes none.
 	newestRecorded time.Time
 	recorded       map[template]bool
@@ -104,9 +105,9 @@ func (c *simCluster) node(name string) *simNode {
 }
 
 func (c *simCluster) addNode() {
-	now := metav1.NewTime(c.sim.time)
+	now, name := metav1.NewTime(c.sim.time), fmt.Sprintf("node-%04d", c.sim.nextName())
 	c.nodes = append(c.nodes, &simNode{Node: &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("node-%04d", c.sim.nextName()), CreationTimestamp: now, Labels: map[string]string{corev1.LabelArchStable: "amd64"}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: now, Labels: map[string]string{corev1.LabelArchStable: "amd64", corev1.LabelHostname: name}},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: now}}, NodeInfo: corev1.NodeSystemInfo{BootID: "first"},
 		},

@@ -30,6 +30,8 @@ type machine struct {
 	replaceAt time.Time
 	backOff   time.Duration
 	tenants   []*tenant
+	// waiting has the pods that are not bound, under exposure: Chosen.
+	waiting []*corev1.Pod
 	// problems has a node condition once for each cause that makes it true.
 	problems []corev1.NodeConditionType
 }
@@ -46,7 +48,11 @@ func (c *simCluster) playMachines() {
 	}
 	for _, n := range c.nodes {
 		c.reportReadiness(n)
-		c.keepOnePod(n)
+		if c.sim.playsTrials() {
+			c.playTrials(n)
+		} else {
+			c.keepOnePod(n)
+		}
 		if n.pod != nil && c.schedule(n) && n.alive() {
 			c.runKubelet(n)
 		}
@@ -108,16 +114,24 @@ func (c *simCluster) keepOnePod(n *simNode) {
 	if n.pod != nil && n.pod.DeletionTimestamp != nil && n.pod.Spec.NodeName == "" {
 		n.pod = nil
 	}
-	tolerated := n.ready() || (len(template.Spec.Tolerations) > 0 && n.Status.Conditions[0].Status == corev1.ConditionFalse)
-	if n.pod != nil || !tolerated || len(n.Spec.Taints) > 0 || template.Spec.ServiceAccountName == corpus.Absent {
-		return
+	if n.pod == nil && c.mayGetPod(n, template) {
+		n.pod, n.kubelet, n.blocked = c.newPod(n, template, string(c.template)), nil, simpod.Event{}
 	}
-	n.pod, n.kubelet, n.blocked = &corev1.Pod{ObjectMeta: *template.ObjectMeta.DeepCopy(), Spec: template.Spec}, nil, simpod.Event{}
-	n.pod.Name, n.pod.CreationTimestamp = fmt.Sprint("pod-", c.sim.nextName()), metav1.NewTime(now)
-	n.pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey], n.pod.Labels["pod-template-generation"] = string(c.template), c.ds.Annotations[appsv1.DeprecatedTemplateGeneration]
-	n.pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+}
+
+func (c *simCluster) mayGetPod(n *simNode, template *corev1.PodTemplateSpec) bool {
+	tolerated := n.ready() || (len(template.Spec.Tolerations) > 0 && n.Status.Conditions[0].Status == corev1.ConditionFalse)
+	return tolerated && len(n.Spec.Taints) == 0 && template.Spec.ServiceAccountName != corpus.Absent
+}
+
+func (c *simCluster) newPod(n *simNode, template *corev1.PodTemplateSpec, hash string) *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: *template.ObjectMeta.DeepCopy(), Spec: template.Spec}
+	pod.Name, pod.CreationTimestamp = fmt.Sprint("pod-", c.sim.nextName()), metav1.NewTime(c.sim.time)
+	pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey], pod.Labels["pod-template-generation"] = hash, c.ds.Annotations[appsv1.DeprecatedTemplateGeneration]
+	pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
 		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Name}}}}},
 	}}}
+	return pod
 }
 
 // schedule reports whether the node's pod is bound to it.
@@ -185,7 +199,7 @@ func (c *simCluster) obstacleTo(spec *corev1.PodSpec) simpod.Event {
 // causesInEvents returns what only events tell of.
 func (c *simCluster) causesInEvents() (causes []tracker.Failure) {
 	for _, n := range c.nodes {
-		if n.pod == nil && n.ready() && len(n.Spec.Taints) == 0 && c.podTemplate.Spec.ServiceAccountName == corpus.Absent {
+		if n.pod == nil && n.ready() && len(n.Spec.Taints) == 0 && c.podTemplate.Spec.ServiceAccountName == corpus.Absent && !c.sim.playsTrials() {
 			causes = append(causes, tracker.Failure{Node: n.Name, Reason: "FailedCreate", Message: "its account is not found", Since: c.newestRecorded})
 		}
 		if n.pod != nil && n.pod.DeletionTimestamp == nil && n.ready() && n.blocked.Reason != "" {

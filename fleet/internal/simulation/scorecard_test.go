@@ -20,6 +20,8 @@ import (
 
 var mixes = flag.Int("mixes", 0, "how many mixes of the corpus's kinds are scored; `make scorecard` runs thousands")
 
+var allChosen = flag.Bool("chosen", false, "play every mix under exposure: Chosen, and every second one with a fail-safe")
+
 // newDefaultFleet has clusters of these sizes, and a FleetDaemonSet with the CRD's defaults.
 func newDefaultFleet(seed uint64, kind corpus.Kind, sizes ...int) *simulation {
 	s := newEmptySimulation(seed)
@@ -66,6 +68,7 @@ func (s *simulation) play(patience time.Duration) (result corpus.Result, took ti
 	if s.kind.Checked {
 		s.set.Spec.Rollout.Health.Checks = []v1alpha1.HealthCheck{corpus.Check("records")}
 	}
+	s.kind.Configure(&s.set.Spec.Rollout)
 	s.publish(newRelease)
 	run.Published()
 	began := s.time
@@ -77,7 +80,9 @@ func (s *simulation) play(patience time.Duration) (result corpus.Result, took ti
 			break
 		}
 	}
-	return run.Result(), took
+	result = run.Result()
+	result.Right = result.Right && len(s.violations) == 0
+	return result, took
 }
 
 // goodPatience is long, since a slow release takes its time on each wave.
@@ -123,7 +128,9 @@ func mix(seed uint64) (*simulation, []int) {
 	for i := range sizes {
 		sizes[i] = pick(dice, 3, 4, 6, 10, 20, 30)
 	}
-	slices.Sort(sizes)
+	if slices.Sort(sizes); *allChosen {
+		kind.Chosen, kind.Guarded = true, kind.Guarded || dice.chance(50)
+	}
 	return newDefaultFleet(seed, kind, sizes...), sizes
 }
 
@@ -158,16 +165,26 @@ func scoreMixes(count int, sabotage string) (score corpus.Score, wrong []string)
 }
 
 func TestEachKindAlone(t *testing.T) {
-	sizes := []int{3, 30, 30}
-	for _, kind := range corpus.Kinds() {
+	sizes, kinds := []int{3, 30, 30}, corpus.Kinds()
+	for _, kind := range slices.Clone(kinds) {
+		chosen, guarded := kind, kind
+		chosen.Name, chosen.Chosen = kind.Name+"/chosen", true
+		guarded.Name, guarded.Chosen, guarded.Guarded = kind.Name+"/guarded", true, true
+		kinds = append(kinds, chosen, guarded)
+	}
+	for _, kind := range kinds {
 		t.Run(kind.Name, func(t *testing.T) {
+			sizes := sizes
+			if kind.Chosen { // Each pass then reads the DaemonSet's history anew.
+				sizes = []int{3, 12}
+			}
 			s := newDefaultFleet(0, kind, sizes...)
 			if *onlySeed >= 0 {
 				s.logf = t.Logf
 			}
 			switch result, _ := s.play(patienceFor(&kind, cmp.Or(kind.Patience, corpus.DefaultPatience))); {
 			case result.Right != (kind.Miss == ""):
-				t.Errorf("it ends rightly: %t, with %d nodes harmed: %s", result.Right, result.TotalHarmed(), s.readyMessage())
+				t.Errorf("it ends rightly: %t, with %d nodes harmed: %s %q", result.Right, result.TotalHarmed(), s.readyMessage(), s.violations[:min(1, len(s.violations))])
 			case kind.Miss == "" && kind.Spills == "" && !result.WithinBudget(sizes):
 				t.Errorf("the nodes harmed in each cluster are %v", result.Harmed)
 			}

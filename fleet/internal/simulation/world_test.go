@@ -26,6 +26,8 @@ func (c *simCluster) corpusNodes() []corpus.Node {
 	for i, n := range c.nodes {
 		if nodes[i] = (corpus.Node{Cluster: at, Name: n.Name, Ready: n.ready() && n.alive()}); n.pod != nil && n.pod.DeletionTimestamp == nil {
 			nodes[i].Pod = n.pod
+		} else if n.pod == nil && len(n.waiting) > 0 && n.waiting[0].Spec.Containers[0].Resources.Requests.Cpu().Value() > nodeCPUs {
+			nodes[i].Pod = n.waiting[0]
 		}
 	}
 	return nodes
@@ -143,6 +145,7 @@ func (w world) CrashAfter(node corpus.Node, after time.Duration) {
 }
 
 func (w world) RestartHub(corpus.Node) {
+	w.hubStarted = w.time
 	for _, c := range w.clusters {
 		c.driver = nil
 	}

@@ -26,6 +26,21 @@ func Combine(parts []Node) Node {
 	return n
 }
 
+// WithDeparting returns the parts of a node that goes from one pool to another. Until the pod that it has is gone, that speaks for the one that it is to get.
+func WithDeparting(departing Node, others []Node) []Node {
+	parts := append([]Node{departing}, others...)
+	for i := range parts {
+		switch part := &parts[i]; {
+		case part.Departs, part.Pod != nil && isBound(part.Pod):
+		case departing.Fenced:
+			part.Available = departing.Available
+		case part.Ready:
+			part.State, part.Pod, part.Current = Replacing, nil, false
+		}
+	}
+	return parts
+}
+
 // precedence lists the states of a node's parts. The last of them that any part has is the node's.
 var precedence = []State{Tainted, Updated, Starting, Replacing, Outdated, Doubtful, Broken, Offline, Lost}
 

@@ -53,6 +53,10 @@ func (p Placement) Fit(node *corev1.Node) Fit {
 	if !p.Selects(node) {
 		return Excluded
 	}
+	return p.fitByTaints(node)
+}
+
+func (p Placement) fitByTaints(node *corev1.Node) Fit {
 	fit := Eligible
 	for i := range node.Spec.Taints {
 		taint := &node.Spec.Taints[i]

@@ -41,7 +41,7 @@ const (
 	Excused
 )
 
-// Old reports whether the node is Ready, and has one pod, of an older template.
+// Old reports whether the node is Ready, and has one pod, of an older template. Behind a fence it may have none.
 func (s State) Old() bool { return s == Outdated || s == Doubtful || s == Broken || s == Unwell }
 
 // Down reports whether the node uses a budget up.
@@ -83,6 +83,12 @@ type Node struct {
 	Parts []Node
 	// Unchanged is true if the release has nothing new for the node, while it has for others.
 	Unchanged bool
+	// Fenced is true if it is on the wrong side of its DaemonSet's fence. Without a pod, it is then Outdated.
+	Fenced bool
+	// Departs is true if it is to lose its pod by that. It takes part only if another DaemonSet takes it on.
+	Departs bool
+	// Pods has all that its DaemonSet has there, or is to be handed.
+	Pods []*corev1.Pod
 }
 
 // newNodeAge is how long a node that has joined during a rollout counts as being added.
@@ -90,7 +96,17 @@ const newNodeAge = 5 * time.Minute
 
 // Judge places a node in the rollout, given the DaemonSet's pods on it. It
 // returns false for a node that takes no part.
-func (t *Template) Judge(node *corev1.Node, pods []*corev1.Pod, now time.Time) (Node, bool) {
+func (t *Template) Judge(node *corev1.Node, pods []*corev1.Pod, now time.Time) (n Node, takesPart bool) {
+	if t.Mark.Holds() || t.Mark.Fences() {
+		n, takesPart = t.judgeInTrial(node, pods, func(by *Template, pods []*corev1.Pod) (Node, bool) { return by.judge(node, pods, now) })
+	} else {
+		n, takesPart = t.judge(node, pods, now)
+	}
+	n.Pods = pods
+	return n, takesPart
+}
+
+func (t *Template) judge(node *corev1.Node, pods []*corev1.Pod, now time.Time) (Node, bool) {
 	fit := t.Fit(node)
 	if fit == Excluded && !t.Selects(node) {
 		return Node{}, false

@@ -9,6 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 )
 
 const (
@@ -36,6 +38,14 @@ type Template struct {
 	// node before then is not this rollout's doing.
 	Began time.Time
 
+	// Revision is the one that Hash is from, or nil.
+	Revision *appsv1.ControllerRevision
+	// Ordered is the template that a rollout goes by. It is this one, unless the DaemonSet has a trial.Mark.
+	Ordered *Template
+	// Mark and way are set in an Ordered that comes from a mark.
+	Mark *trial.Mark
+	way  way
+
 	generation string
 	created    time.Time
 	isCurrent  map[string]bool // by hash, for every revision in the history
@@ -62,12 +72,13 @@ func NewTemplate(ds *appsv1.DaemonSet, history []*appsv1.ControllerRevision) *Te
 		}
 	}
 	if current != nil {
-		t.Hash, t.Recorded = RevisionHash(current), current.Revision == newest
+		t.Revision, t.Hash, t.Recorded = current, RevisionHash(current), current.Revision == newest
 	}
 	for _, revision := range history {
 		// Comparing the JSON tells apart templates that differ only in fields newer than our types.
 		t.isCurrent[RevisionHash(revision)] = current != nil && SameData(revision.Data.Raw, current.Data.Raw)
 	}
+	t.Ordered = t.ordered(ds, history)
 	return t
 }
 

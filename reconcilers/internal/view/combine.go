@@ -11,20 +11,29 @@ import (
 // Combine returns the rollouts of one release's DaemonSets as one, in which each node appears once.
 // Changed says which of them have a new template.
 func Combine(parts []*Rollout, changed func(*appsv1.DaemonSet) bool) *Rollout {
-	if len(parts) == 1 {
+	if len(parts) == 1 && !parts[0].Template.Mark.Fences() {
 		return parts[0]
 	}
 	changes := func(part *Rollout) bool {
-		hasOldPods := slices.ContainsFunc(part.Nodes, func(n daemonpods.Node) bool { return n.State.Old() })
-		return hasOldPods || (changed(part.DaemonSet) && part.Desired() > 0)
+		isNew := changed(part.DaemonSet)
+		return slices.ContainsFunc(part.Nodes, func(n daemonpods.Node) bool {
+			return n.State.Old() || (isNew && !n.Unchanged && n.State != daemonpods.Tainted)
+		})
 	}
 	// If none does, the release is in its companions, and any node may show its effect.
 	anyChanges, byName := slices.ContainsFunc(parts, changes), map[string][]daemonpods.Node{}
 	for _, part := range parts {
-		unchanged := anyChanges && !changes(part)
+		unchanged := !changes(part)
 		for _, node := range part.Nodes {
-			node.Unchanged = unchanged
+			node.Unchanged = anyChanges && (unchanged || node.Unchanged)
 			byName[node.Name] = append(byName[node.Name], node)
+		}
+	}
+	for _, part := range parts {
+		for _, node := range part.departing {
+			if others := byName[node.Name]; others != nil {
+				byName[node.Name] = daemonpods.WithDeparting(node, others)
+			}
 		}
 	}
 	all := &Rollout{DaemonSet: parts[0].DaemonSet, Template: parts[0].Template, At: parts[0].At, parts: parts}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 	"github.com/daemonfleet/daemonfleet/reconcilers/internal/daemonpods"
 )
 
@@ -56,7 +57,7 @@ func (c *Cluster) setDaemonSet(before, after *appsv1.DaemonSet) []Change {
 	}
 	key := client.ObjectKeyFromObject(after)
 	c.daemonSets[key] = after
-	if o := c.owned[after.UID]; o != nil && (before == nil || before.Generation != after.Generation) {
+	if o := c.owned[after.UID]; o != nil && (before == nil || before.Generation != after.Generation || before.Annotations[trial.Annotation] != after.Annotations[trial.Annotation]) {
 		o.template = nil
 	}
 	return []Change{{DaemonSet: key}}
@@ -107,12 +108,17 @@ func (c *Cluster) setPod(before, after *corev1.Pod) (changes []Change) {
 	return changes
 }
 
-// editOwned calls edit with what the object's DaemonSet owns, or with the orphans.
-// It does nothing for an object that something else controls.
+// heldKey stands, in place of a DaemonSet's UID, for the trial pods that have yet to be handed over to it.
+func heldKey(ds types.UID) types.UID { return "held/" + ds }
+
+// editOwned calls edit with what the object's DaemonSet owns or is to be handed, or with the orphans.
+// It does nothing for any other object.
 func (c *Cluster) editOwned(object metav1.Object, edit func(o *ownedObjects, owner types.NamespacedName)) {
 	var uid types.UID
 	owner := types.NamespacedName{Namespace: object.GetNamespace()}
-	if ref := metav1.GetControllerOfNoCopy(object); ref != nil {
+	if heldFor, name := trial.HeldFor(object); heldFor != "" {
+		uid, owner.Name = heldKey(heldFor), name
+	} else if ref := metav1.GetControllerOfNoCopy(object); ref != nil {
 		if ref.Kind != "DaemonSet" || ref.APIVersion != appsv1.SchemeGroupVersion.String() {
 			return
 		}

@@ -105,6 +105,9 @@ type Rollout struct {
 
 	// parts is set by Combine. DaemonSet and Template are then those of the first.
 	parts []*Rollout
+	// departing are the nodes that its fence is to take the DaemonSet off, and held the pods that it is to be handed.
+	departing []daemonpods.Node
+	held      []*corev1.Pod
 }
 
 // Desired returns how many nodes should run the daemon, now or when they are Ready again.
@@ -141,9 +144,16 @@ func (c *Cluster) judge(key types.NamespacedName, now time.Time) *Rollout {
 		return nil
 	}
 	o := c.ownedBy(ds)
-	rollout := &Rollout{DaemonSet: ds, Template: o.template, Nodes: make([]daemonpods.Node, 0, len(c.nodes)), At: now}
+	rollout := &Rollout{DaemonSet: ds, Template: o.template.Ordered, Nodes: make([]daemonpods.Node, 0, len(c.nodes)), At: now}
+	var held map[string][]*corev1.Pod
+	if forHandOver := c.owned[heldKey(ds.UID)]; forHandOver != nil {
+		held = forHandOver.pods
+	}
+	for _, pods := range held {
+		rollout.held = append(rollout.held, pods...)
+	}
 	for name, node := range c.nodes {
-		rollout.add(node, o.pods[name])
+		rollout.add(node, append(slices.Clip(o.pods[name]), held[name]...))
 	}
 	return rollout
 }

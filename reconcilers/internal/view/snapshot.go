@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 	"github.com/daemonfleet/daemonfleet/reconcilers/internal/daemonpods"
 )
 
@@ -56,11 +57,13 @@ func Unwrap(snapshot *Snapshot) *Rollout {
 
 // NewRollout judges objects that come from no watch.
 func NewRollout(ds *appsv1.DaemonSet, history []*appsv1.ControllerRevision, nodes []*corev1.Node, pods []*corev1.Pod, now time.Time) *Rollout {
+	rollout := &Rollout{DaemonSet: ds, Template: daemonpods.NewTemplate(ds, history).Ordered, At: now}
 	byNode := make(map[string][]*corev1.Pod, len(nodes))
 	for _, pod := range pods {
-		byNode[daemonpods.TargetNode(pod)] = append(byNode[daemonpods.TargetNode(pod)], pod)
+		if byNode[daemonpods.TargetNode(pod)] = append(byNode[daemonpods.TargetNode(pod)], pod); trial.IsHeld(pod) {
+			rollout.held = append(rollout.held, pod)
+		}
 	}
-	rollout := &Rollout{DaemonSet: ds, Template: daemonpods.NewTemplate(ds, history), At: now}
 	for _, node := range nodes {
 		rollout.add(node, byNode[node.Name])
 	}
@@ -68,12 +71,16 @@ func NewRollout(ds *appsv1.DaemonSet, history []*appsv1.ControllerRevision, node
 }
 
 func (r *Rollout) add(node *corev1.Node, pods []*corev1.Pod) {
-	if judged, takesPart := r.Template.Judge(node, pods, r.At); takesPart {
+	if judged, takesPart := r.Template.Judge(node, pods, r.At); judged.Departs {
+		r.departing = append(r.departing, judged)
+	} else if takesPart {
 		r.Nodes = append(r.Nodes, judged)
 	}
 }
 
 func (r *Rollout) sorted() *Rollout {
-	slices.SortFunc(r.Nodes, func(a, b daemonpods.Node) int { return cmp.Compare(a.Name, b.Name) })
+	byName := func(a, b daemonpods.Node) int { return cmp.Compare(a.Name, b.Name) }
+	slices.SortFunc(r.Nodes, byName)
+	slices.SortFunc(r.departing, byName)
 	return r
 }

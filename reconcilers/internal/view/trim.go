@@ -39,7 +39,7 @@ func trimPod(pod *corev1.Pod) {
 	if len(pod.Annotations) == 0 {
 		pod.Annotations = nil
 	}
-	spec := corev1.PodSpec{NodeName: pod.Spec.NodeName, InitContainers: imagesOnly(pod.Spec.InitContainers), Containers: imagesOnly(pod.Spec.Containers)}
+	spec := corev1.PodSpec{NodeName: pod.Spec.NodeName, Priority: pod.Spec.Priority, InitContainers: imagesOnly(pod.Spec.InitContainers), Containers: imagesOnly(pod.Spec.Containers)}
 	if spec.NodeName == "" {
 		spec.Affinity = pod.Spec.Affinity
 	}

@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 	"github.com/daemonfleet/daemonfleet/reconcilers/internal/daemonpods"
 )
 
@@ -15,6 +16,8 @@ type Usage struct {
 	Templates [][]byte
 	// OldPods is true if any pod is not of the present template.
 	OldPods bool
+	// OtherPods is true if any pod is of a template that Templates lacks, such as a trial pod of a release that was given up.
+	OtherPods bool
 }
 
 // Usage returns that of one DaemonSet.
@@ -24,9 +27,11 @@ func (c *Cluster) Usage(key types.NamespacedName) Usage {
 		return Usage{}
 	}
 	usage, hashes := Usage{Generation: ds.Generation}, sets.New[string]()
-	for _, pod := range c.Pods(ds.UID) {
+	ordered := template.Ordered
+	for _, pod := range append(c.Pods(ds.UID), c.Pods(heldKey(ds.UID))...) {
 		hashes.Insert(pod.Labels[daemonpods.HashLabel])
-		usage.OldPods = usage.OldPods || !template.IsCurrent(pod)
+		usage.OldPods = usage.OldPods || !ordered.IsCurrent(pod)
+		usage.OtherPods = usage.OtherPods || (trial.HasOwnHash(pod) && !ordered.IsCurrent(pod))
 	}
 	for _, revision := range c.Revisions(ds.UID) {
 		if hashes.Has(daemonpods.RevisionHash(revision)) {

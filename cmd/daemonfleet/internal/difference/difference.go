@@ -78,7 +78,7 @@ func describeRestarts(known, unknown int32) string {
 // settingsOf leaves out what shows in the clusters' own objects.
 func settingsOf(set *v1alpha1.FleetDaemonSet) *v1alpha1.FleetDaemonSetSpec {
 	spec := set.Spec.DeepCopy()
-	spec.DaemonSet, spec.MoreDaemonSets, spec.Resources = v1alpha1.DaemonSetTemplate{}, nil, nil
+	spec.DaemonSet, spec.MoreDaemonSets, spec.Pools, spec.Resources = v1alpha1.DaemonSetTemplate{}, nil, nil, nil
 	for i := range spec.Overrides {
 		spec.Overrides[i].Patches = nil
 	}

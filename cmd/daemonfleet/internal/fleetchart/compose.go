@@ -40,7 +40,7 @@ func compose(fleetChart *v1alpha1.FleetChart, rendering *Rendering, live *v1alph
 	set.Namespace, set.Name, set.Spec = fleetChart.Namespace, fleetChart.Name, *rendering.Spec.DeepCopy()
 	spec := &set.Spec
 	spec.Scope, spec.Release, spec.Rollout = settings.Scope, cmp.Or(settings.Release, rendering.Version), settings.Rollout
-	spec.Placement, spec.Adopt, spec.DeletionPolicy = settings.Placement, settings.Adopt, settings.DeletionPolicy
+	spec.Pools, spec.Placement, spec.Adopt, spec.DeletionPolicy = settings.Pools, settings.Placement, settings.Adopt, settings.DeletionPolicy
 	spec.Resources, spec.SecretRefs = append(spec.Resources, settings.Resources...), append(spec.SecretRefs, settings.SecretRefs...)
 	spec.Overrides, spec.Update = append(spec.Overrides, settings.Overrides...), updateOf(spec.Update, settings.Update)
 	if live.UID != "" && live.Spec.DaemonSet.Metadata.Name == "" && spec.DaemonSet.Metadata.Name == set.Name {

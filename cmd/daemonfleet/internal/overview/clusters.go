@@ -126,6 +126,8 @@ func (r *Rollout) describeRollout(rollout *v1alpha1.ClusterRollout, pin string) 
 	case pin != "":
 		c.PinnedTo, c.Failures = r.nameOf(pin), report.Failures
 		c.State, c.Message, c.Next = Pinned, "to "+c.PinnedTo+": "+report.Message, r.steer("unpin", " --cluster "+c.Name)
+	case order.Withdraw && report.Applied == "":
+		c.State, c.Message, c.Failures = RolledBack, report.Message, report.RolledBackFailures
 	case answered && (order.Revision == r.rolling || (order.Rollback && state == fleet.Failed)):
 		c.State, c.Message, c.Nodes, c.Failures, c.Gates = shown, report.Message, report.Nodes, report.Failures, report.Gates
 		if state == fleet.AwaitingConsent && order.Update.Strategy == v1alpha1.OTAStrategy {
