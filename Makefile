@@ -15,6 +15,9 @@ SCENARIOS      = -count=1 -parallel=$(PARALLEL) -timeout=40m -v ./e2e
 COMMA          = ,
 # The race detector multiplies the controller's CPU, so `make test` has it in scenarios that cover each of its parts, and `make test-race` in all.
 RACED          = Replicas|ABadRelease|AHungCluster|AnIncident|BuiltInGates|HooksRun|FromHelm|ManageEnds|HandedOver
+# These race with Kubernetes' own controllers, so `make test-versions` runs them on the older versions too.
+RACING         = OnlyChosen|ATrialSurvives|AGuardedNode|NodePools
+OLDER          = 1.31 1.32 1.33
 
 # Tests trade memory for the time that collections take, and do not have each command sleep a second under the race detector.
 test test-unit test-e2e test-race test-versions cover scorecard: export GOGC = 300
@@ -27,7 +30,7 @@ ENGINE    ?= docker
 ARCH      ?= $(shell go env GOARCH)
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: help build image dist demo test test-unit digests test-e2e test-all test-race test-versions compat cover scorecard e2e-kind chaos bench programs generate lint FORCE
+.PHONY: help build image dist chart publish demo test test-unit digests test-e2e test-all test-race test-versions compat cover scorecard e2e-kind chaos bench programs generate lint FORCE
 
 help: ## List these targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -47,6 +50,19 @@ dist: $(PLATFORMS:%=bin/%/daemonfleet) ## Write archives and their checksums to 
 	rm -rf dist && mkdir dist
 	for platform in $(PLATFORMS); do tar -czf dist/daemonfleet-$(VERSION)-$$platform.tar.gz README.md -C bin/$$platform daemonfleet || exit; done
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > checksums.txt
+
+chart: ## Write the controller's Helm chart to dist, for the image IMAGE.
+	rm -rf bin/chart && mkdir -p bin dist && cp -RL charts/daemonfleet bin/chart
+	sed 's|^image: .*|image: $(IMAGE)|' charts/daemonfleet/values.yaml > bin/chart/values.yaml
+	helm package bin/chart --destination dist --version $(VERSION:v%=%) --app-version $(VERSION)
+
+# VERSION is a tag such as v1.2.3, and REGISTRY a host and a path. Log in to it first, with podman and with helm.
+publish: IMAGE = $(REGISTRY)/daemonfleet:$(VERSION)
+publish: dist chart ## Push an image for all Linux platforms, and the chart, to REGISTRY.
+	podman manifest rm $(IMAGE) 2>/dev/null; podman manifest create $(IMAGE)
+	for arch in $(patsubst linux-%,%,$(filter linux-%,$(PLATFORMS))); do podman build --platform linux/$$arch --build-arg TARGETARCH=$$arch --manifest $(IMAGE) . || exit; done
+	podman manifest push --all $(PODMAN_PUSH) $(IMAGE) docker://$(IMAGE)
+	helm push $(HELM_PUSH) dist/daemonfleet-$(VERSION:v%=%).tgz oci://$(REGISTRY)/charts
 
 demo: build ## Roll a daemon across three local clusters. DEMO_FLAGS=--exit ends it afterwards.
 	@go build -o bin/sandbox ./e2e/cmd/sandbox
@@ -76,6 +92,7 @@ test-all: test compat test-race test-versions scorecard chaos e2e-kind ## Run th
 
 test-versions: programs ## Run the main job on a hub of each version, with a workload cluster of every version.
 	go test $(SCENARIOS) $(RACE:%=-race-programs) -parallel=1 -run '^TestTheMainJob$$' -all-versions
+	for version in $(OLDER); do go test $(SCENARIOS) -run '$(RACING)' -kubernetes=$$version || exit; done
 
 compat: build ## Compare exported Go names, CRD fields, commands and flags with each release in DEVELOPERS.md.
 	go test -tags compat -count=1 -timeout=30m ./e2e/compat
@@ -97,8 +114,8 @@ scorecard: programs ## Score bad and good releases, on the sandbox and in the si
 	@go test -count=1 -timeout=1h -run '^TestScorecard$$|TimeOfAGoodRelease' -v ./fleet/internal/simulation -mixes=$(MIXES) | grep -v '^ *\(===\|--- PASS\)'
 	@go test -count=1 -timeout=1h -run LowersTheScore ./fleet/internal/simulation -mixes=1
 
-e2e-kind: ## Run the scenarios on kind, with the controller as a pod.
-	@kind-config/run.sh
+e2e-kind: ## Run the scenarios on kind, with the controller as a pod. RUN=regexp picks steps.
+	@RUN='$(RUN)' kind-config/run.sh
 
 SEEDS    ?= 1
 EXPOSURE ?= Template

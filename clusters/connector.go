@@ -28,6 +28,7 @@ import (
 	"github.com/daemonfleet/daemonfleet/clusters/internal/policy"
 	"github.com/daemonfleet/daemonfleet/clusters/internal/replicas"
 	"github.com/daemonfleet/daemonfleet/clusters/internal/source"
+	"github.com/daemonfleet/daemonfleet/internal/account"
 	"github.com/daemonfleet/daemonfleet/reconcilers"
 )
 
@@ -51,6 +52,7 @@ func setUpConnector(mgr manager.Manager, finder *source.Finder, options Options,
 		hub: client.WithFieldOwner(mgr.GetClient(), fieldManager), secrets: mgr.GetAPIReader(),
 		finder: finder, options: options, sessions: newSessions(options, process, mgr.GetLogger()),
 	}
+	c.sessions.hubAccess = hubAccess{secrets: c.secrets, hub: c.hub}
 	events := mgr.GetEventRecorder("daemonfleet")
 	c.sessions.warn = func(ctx context.Context, key client.ObjectKey, reason, note string) {
 		var cluster v1alpha1.WorkloadCluster
@@ -192,7 +194,10 @@ func (c *connector) loadKubeconfig(secret *corev1.Secret, found *source.Source) 
 	if err != nil {
 		return credentials{}, err
 	}
-	return credentials{config: config, digest: kubeconfig.DigestWithoutToken(config), secretVersion: found.SecretVersion}, nil
+	return credentials{
+		config: config, digest: kubeconfig.DigestWithoutToken(config), secretVersion: found.SecretVersion,
+		renewal: renewal{secret: client.ObjectKeyFromObject(secret), at: account.RenewTime(secret)},
+	}, nil
 }
 
 func checkLeaseNamespace(name string) error {

@@ -55,6 +55,10 @@ type session struct {
 	syncSlots chan struct{}
 	changed   func(after time.Duration)
 	warn      func(reason, note string)
+	hubAccess
+
+	renewal        atomic.Pointer[renewal]
+	renewalChanged chan struct{}
 
 	// downSince is when a stack last worked for the cluster. It is nil until this process or the Lease tells.
 	downSince *time.Time
@@ -156,10 +160,7 @@ func (s *session) connect(ctx context.Context) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.lease.Keep(running, leases) })
 	group.Go(func() error { return s.runStack(running, conn, uid) })
-	group.Go(func() error {
-		wait.JitterUntilWithContext(running, func(ctx context.Context) { s.readVersion(ctx, leases.Core) }, versionInterval, 0.2, true)
-		return nil
-	})
+	group.Go(func() error { s.keepUp(running, leases.Core); return nil })
 	return group.Wait()
 }
 

@@ -1,6 +1,7 @@
 package clusters
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -29,6 +30,13 @@ type credentials struct {
 	// digest leaves the bearer token out, which can change under a running stack.
 	digest        [sha256.Size]byte
 	secretVersion string
+	renewal       renewal
+}
+
+// hubAccess is what a session needs of the hub to renew its token.
+type hubAccess struct {
+	secrets client.Reader
+	hub     client.Writer
 }
 
 // settings are what a session is started with.
@@ -52,6 +60,7 @@ type sessions struct {
 	// wake has the connector look at a cluster. It is set before any session starts.
 	wake func(key client.ObjectKey, after time.Duration)
 	warn func(ctx context.Context, key client.ObjectKey, reason, note string)
+	hubAccess
 
 	lifetime context.Context //nolint:containedctx // Sessions outlive the reconcile that starts them.
 	end      context.CancelFunc
@@ -108,6 +117,7 @@ func (s *sessions) ensure(key client.ObjectKey, want settings, status *v1alpha1.
 	if previous != nil && previous.stop != nil {
 		if previous.latest.sameStack(want) && previous.session.useToken(want.config.BearerToken) {
 			previous.latest = want
+			previous.session.planRenewal(want.renewal)
 			return previous.session
 		}
 		previous.stop(errReplaced)
@@ -115,10 +125,12 @@ func (s *sessions) ensure(key client.ObjectKey, want settings, status *v1alpha1.
 	next := &entry{latest: want, done: make(chan struct{}), session: &session{
 		key: key, process: s.process, settings: want, stack: s.options.Stack, syncSlots: s.syncSlots, status: resumed(status),
 		token: link.NewToken(want.config.BearerToken), downSince: downSince(status),
-		lease:   &lease.Holder{Namespace: want.leaseNamespace, Identity: s.process + " for " + key.String(), Duration: s.options.LeaseDuration},
-		changed: func(after time.Duration) { s.wake(key, after) },
-		warn:    func(reason, note string) { s.warn(s.lifetime, key, reason, note) },
+		lease:     &lease.Holder{Namespace: want.leaseNamespace, Identity: s.process + " for " + key.String(), Duration: cmp.Or(want.policy.Client.LeaseDuration.Value(), s.options.LeaseDuration)},
+		changed:   func(after time.Duration) { s.wake(key, after) },
+		warn:      func(reason, note string) { s.warn(s.lifetime, key, reason, note) },
+		hubAccess: s.hubAccess, renewalChanged: make(chan struct{}, 1),
 	}}
+	next.session.planRenewal(want.renewal)
 	if s.lifetime.Err() != nil {
 		return next.session
 	}

@@ -46,8 +46,11 @@ func TestKind(t *testing.T) {
 		}
 	})
 
-	w.step("the controller runs as a pod, and the clusters join", func(w *world) {
-		w.daemonfleet("install", "--image", "localhost/daemonfleet:e2e")
+	w.step("the chart runs the controller as a pod, and the clusters join", func(w *world) {
+		helm := exec.CommandContext(w.Context(), "helm", "install", "daemonfleet", "../charts/daemonfleet", "--set=image=localhost/daemonfleet:e2e", "--wait", "--kubeconfig", w.hub.KubeconfigFile(sandbox.Admin))
+		if out, err := helm.CombinedOutput(); err != nil {
+			w.Fatalf("helm: %v: %s", err, out)
+		}
 		for _, c := range w.clusters {
 			address := w.kubectl(c, "", "get", "node", "daemonfleet-"+c.Name+"-control-plane", "-o", `jsonpath={.status.addresses[?(@.type=="InternalIP")].address}`)
 			w.daemonfleet("join", c.Name, "--cluster-kubeconfig", c.KubeconfigFile(sandbox.Admin), "--server", "https://"+address+":6443", "--label", "site="+c.Name)
@@ -191,8 +194,11 @@ func TestKind(t *testing.T) {
 		w.must(errors.Join(w.runs(shop, "localhost/agent:2", 2), want("pods", len(w.podsOf(shop, "agent")), 2), want("nodes touched", len(seen.deletedFrom()), 2)))
 	})
 
-	w.kubectl(w.hub, "", "delete", "fleetdaemonsets", "--all")
-	w.checkGatesOnKind(shop)
+	w.step("health gates", func(w *world) {
+		w.kubectl(w.hub, "", "delete", "fleetdaemonsets", "--all")
+		w.checkGatesOnKind(shop)
+	})
+	w.step("exposure", func(w *world) { w.checkExposureOnKind(shop) })
 
 	w.step("a real kubelet has the habits that the sandbox plays", func(w *world) {
 		w.kubectl(w.hub, "", "delete", "fleetdaemonsets", "--all")

@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/clusters"
@@ -64,16 +65,17 @@ type Options struct {
 }
 
 // Setup adds the planner to a manager of the hub.
-func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
+func Setup(_ context.Context, mgr manager.Manager, options Options) error {
 	hubClient, err := hub.NewClient(mgr)
 	if err != nil {
 		return fmt.Errorf("setting up the planner: %w", err)
 	}
-	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ClusterRollout{}, setIndex, func(o client.Object) []string {
-		return []string{o.(*v1alpha1.ClusterRollout).Spec.FleetDaemonSet}
-	}); err != nil {
-		return fmt.Errorf("indexing ClusterRollouts: %w", err)
-	}
+	// An index starts its cache, so only the leader makes it, when its planner starts.
+	index := source.Func(func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[request]) error {
+		return mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ClusterRollout{}, setIndex, func(o client.Object) []string {
+			return []string{o.(*v1alpha1.ClusterRollout).Spec.FleetDaemonSet}
+		})
+	})
 	scopes := clusters.Scopes{Hub: mgr.GetCache(), SystemNamespace: options.SystemNamespace}
 	p := &planner{
 		hub: hubClient, live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("daemonfleet"), scopes: scopes, revisions: store.NewLibrary(hubClient),
@@ -96,7 +98,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		Watches(&v1alpha1.UpdatePolicy{}, debounced(relatedSets), specChanged).
 		Watches(&v1alpha1.DaemonClaim{}, debounced(relatedSets), specChanged).
 		Watches(&corev1.Namespace{}, debounced(relatedSets), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		WatchesRawSource(secrets).
+		WatchesRawSource(secrets).WatchesRawSource(index).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Complete(p))
 }

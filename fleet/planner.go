@@ -34,6 +34,9 @@ import (
 // maxEventBytes is the API server's limit on an event's note.
 const maxEventBytes = 1024
 
+// restPerCluster spaces the passes out. Each looks at every cluster, so at a fixed rate a rollout would cost the square of their number.
+const restPerCluster = 200 * time.Microsecond
+
 // planner reads the hub, calls plan.Next, and writes the result.
 type planner struct {
 	hub           client.Client
@@ -47,6 +50,8 @@ type planner struct {
 	trusted sync.Map
 	// denials holds a *failures.Denial for each set.
 	denials sync.Map
+	// restUntil holds the earliest time for each set's next pass.
+	restUntil sync.Map
 }
 
 func (p *planner) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -55,6 +60,9 @@ func (p *planner) Reconcile(ctx context.Context, request reconcile.Request) (rec
 		return reconcile.Result{}, p.dropLeftovers(ctx, request.NamespacedName)
 	} else if err != nil {
 		return reconcile.Result{}, err
+	}
+	if until, rests := p.restUntil.Load(request.NamespacedName); rests && time.Now().Before(until.(time.Time)) {
+		return reconcile.Result{RequeueAfter: time.Until(until.(time.Time))}, nil
 	}
 	again, err := p.pass(ctx, &set)
 	err = errors.Join(err, p.reportRefusal(ctx, &set, err))
@@ -82,6 +90,7 @@ func (p *planner) pass(ctx context.Context, set *v1alpha1.FleetDaemonSet) (time.
 		return 0, err
 	}
 	next := plan.Next(in)
+	p.restUntil.Store(client.ObjectKeyFromObject(set), time.Now().Add(time.Duration(len(in.Clusters))*restPerCluster))
 	if in.ClaimsCRD != nil && in.ClaimsCRD.GoneWith != "" {
 		next.RecheckAfter = recheck.Soonest(next.RecheckAfter, teardownRecheck)
 	}
@@ -254,6 +263,7 @@ func (p *planner) editFinalizer(ctx context.Context, set *v1alpha1.FleetDaemonSe
 func (p *planner) dropLeftovers(ctx context.Context, key client.ObjectKey) error {
 	defer p.trusted.Delete(key)
 	p.denials.Delete(key)
+	p.restUntil.Delete(key)
 	p.revisionCache.keep(key, nil)
 	rollouts, err := p.rollouts(ctx, key, -1)
 	if err != nil || len(rollouts) == 0 {

@@ -19,6 +19,8 @@ node_image=kindest/node:v$kubernetes_version
 engine=
 export KUBECONFIG=$work/kubeconfig PATH=$cache/tools/bin:$PATH
 
+command -v helm >/dev/null || { echo "helm must be on PATH" >&2; exit 1; }
+
 say() { printf '== %s (%ss)\n' "$*" "$SECONDS"; }
 
 # The stock way.
@@ -103,6 +105,6 @@ done
 say "Running the scenarios"
 cd e2e
 status=0
-inside "$work/scenarios" -test.v -test.run TestKind -test.timeout 30m -patience 5m -kind-engine "$engine" -kind-dir "$work" || status=$?
+inside "$work/scenarios" -test.v -test.run "TestKind/${RUN:+clusters_join|$RUN}" -test.timeout 40m -patience 5m -kind-engine "$engine" -kind-dir "$work" || status=$?
 cd ..
 exit "$status"

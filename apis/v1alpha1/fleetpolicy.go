@@ -70,8 +70,8 @@ type StackSettings struct {
 	// and following Cluster API Machines. By default it only counts them.
 	// +optional
 	Nodes NodeSettings `json:"nodes,omitzero"`
-	// Client limits the rate of daemonfleet's requests to each cluster's API server. The renewal of its Lease
-	// there is exempt.
+	// Client limits the rate of daemonfleet's requests to each cluster's API server, and says how often it makes
+	// those that recur.
 	// +optional
 	Client ClientSettings `json:"client,omitzero"`
 }
@@ -102,8 +102,8 @@ const (
 	AnnotatedPodUpdater PodUpdater = "Annotated"
 )
 
-// ClientSettings limit the rate of daemonfleet's requests to one cluster's API server. The renewal of its
-// Lease there is exempt.
+// ClientSettings limit the rate of daemonfleet's requests to one cluster's API server, but for the renewal
+// of its Lease, and say how often it makes those that recur.
 type ClientSettings struct {
 	// QPS is how many requests a second daemonfleet may send to one cluster, sustained. The default is 50.
 	// +kubebuilder:validation:Minimum=1
@@ -114,6 +114,17 @@ type ClientSettings struct {
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	Burst int32 `json:"burst,omitempty"`
+	// LeaseDuration is how long the cluster waits for a controller that has died, as a duration such as 10m. The
+	// Lease is renewed after a third of it, and a silent cluster is offline after two thirds. The default is the
+	// controller's --cluster-lease-duration.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('3s') && duration(self) <= duration('1h')",message="must be from 3s to 1h"
+	// +optional
+	LeaseDuration Duration `json:"leaseDuration,omitempty"`
+	// DriftInterval is how often shipped objects other than DaemonSets are checked for edits, as a duration such as
+	// 1h. The default is the controller's --drift-interval.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	// +optional
+	DriftInterval Duration `json:"driftInterval,omitempty"`
 }
 
 // EffectivePolicy is the settings that a cluster runs with: the FleetPolicies that select it, merged, with

@@ -16,17 +16,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
-// accountAnnotation, on a Secret that join has made, names its account in the cluster.
-const accountAnnotation = "daemonfleet.io/account"
-
-// account is a ClusterRole, and the binding, ServiceAccount and token that it owns,
+// clusterAccount is a ClusterRole, and the binding and ServiceAccount that it owns,
 // all of one name. It may delete its own role, which revokes it at once.
-type account struct {
+type clusterAccount struct {
 	cluster         client.Client
 	namespace, name string
 }
 
-func (a account) rules(wide bool) (rules []rbacv1.PolicyRule, err error) {
+func (a clusterAccount) rules(wide bool) (rules []rbacv1.PolicyRule, err error) {
 	files := []string{"member/role.yaml"}
 	if wide {
 		files = append(files, "member/wide_role.yaml")
@@ -44,15 +41,17 @@ func (a account) rules(wide bool) (rules []rbacv1.PolicyRule, err error) {
 	}
 	return append(rules, rbacv1.PolicyRule{
 		APIGroups: []string{rbacv1.GroupName}, Resources: []string{"clusterroles"}, ResourceNames: []string{a.name}, Verbs: []string{"delete"},
+	}, rbacv1.PolicyRule{
+		APIGroups: []string{""}, Resources: []string{"serviceaccounts/token"}, ResourceNames: []string{a.name}, Verbs: []string{"create"},
 	}), nil
 }
 
-func (a account) exists(ctx context.Context) (bool, error) {
+func (a clusterAccount) exists(ctx context.Context) (bool, error) {
 	err := a.cluster.Get(ctx, client.ObjectKey{Name: a.name}, &rbacv1.ClusterRole{})
 	return err == nil, client.IgnoreNotFound(err)
 }
 
-func (a account) ensureNamespace(ctx context.Context) error {
+func (a clusterAccount) ensureNamespace(ctx context.Context) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.namespace}}
 	err := a.cluster.Get(ctx, client.ObjectKeyFromObject(namespace), namespace)
 	if apierrors.IsNotFound(err) {
@@ -61,17 +60,17 @@ func (a account) ensureNamespace(ctx context.Context) error {
 	return err
 }
 
-// ensure creates or updates the account, and returns the Secret with its token.
-func (a account) ensure(ctx context.Context, wide bool) (*corev1.Secret, error) {
+// ensure creates or updates the account.
+func (a clusterAccount) ensure(ctx context.Context, wide bool) error {
 	rules, err := a.rules(wide)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err := a.ensureNamespace(ctx); err != nil {
-		return nil, fmt.Errorf("making the namespace %s in the cluster, which takes an administrator: %w", a.namespace, err)
+		return fmt.Errorf("making the namespace %s in the cluster, which takes an administrator: %w", a.namespace, err)
 	}
 	global, local := metav1.ObjectMeta{Name: a.name}, metav1.ObjectMeta{Namespace: a.namespace, Name: a.name}
-	role, binding, token := &rbacv1.ClusterRole{ObjectMeta: global}, &rbacv1.ClusterRoleBinding{ObjectMeta: global}, &corev1.Secret{ObjectMeta: local}
+	role, binding := &rbacv1.ClusterRole{ObjectMeta: global}, &rbacv1.ClusterRoleBinding{ObjectMeta: global}
 	for _, part := range []struct {
 		client.Object
 		fill func()
@@ -85,10 +84,6 @@ func (a account) ensure(ctx context.Context, wide bool) (*corev1.Secret, error) 
 				return s.Kind != rbacv1.ServiceAccountKind || s.Name != a.name || s.Namespace == a.namespace
 			}), rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: a.namespace, Name: a.name})
 		}},
-		{token, func() {
-			token.Type = corev1.SecretTypeServiceAccountToken
-			metav1.SetMetaDataAnnotation(&token.ObjectMeta, corev1.ServiceAccountNameKey, a.name)
-		}},
 	} {
 		if _, err := controllerutil.CreateOrUpdate(ctx, a.cluster, part.Object, func() error {
 			if part.fill(); part.Object == role {
@@ -96,10 +91,21 @@ func (a account) ensure(ctx context.Context, wide bool) (*corev1.Secret, error) 
 			}
 			return controllerutil.SetOwnerReference(role, part.Object, a.cluster.Scheme())
 		}); apierrors.IsForbidden(err) && part.GetNamespace() != "" {
-			return nil, fmt.Errorf("the cluster forbids an account in %s: choose another namespace with --cluster-namespace: %w", a.namespace, err)
+			return fmt.Errorf("the cluster forbids an account in %s: choose another namespace with --cluster-namespace: %w", a.namespace, err)
 		} else if err != nil {
-			return nil, fmt.Errorf("making the account %s in the cluster, which takes an administrator: %w", a.name, err)
+			return fmt.Errorf("making the account %s in the cluster, which takes an administrator: %w", a.name, err)
 		}
+	}
+	return nil
+}
+
+// lastingToken returns the Secret with a token that never expires. It goes with the ServiceAccount.
+func (a clusterAccount) lastingToken(ctx context.Context) (*corev1.Secret, error) {
+	token := &corev1.Secret{Type: corev1.SecretTypeServiceAccountToken, ObjectMeta: metav1.ObjectMeta{
+		Namespace: a.namespace, Name: a.name, Annotations: map[string]string{corev1.ServiceAccountNameKey: a.name},
+	}}
+	if err := a.cluster.Create(ctx, token); client.IgnoreAlreadyExists(err) != nil {
+		return nil, fmt.Errorf("making the Secret %s/%s in the cluster: %w", a.namespace, a.name, err)
 	}
 	if err := wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, 30*time.Second, true, func(ctx context.Context) (bool, error) {
 		err := a.cluster.Get(ctx, client.ObjectKeyFromObject(token), token)
@@ -110,7 +116,16 @@ func (a account) ensure(ctx context.Context, wide bool) (*corev1.Secret, error) 
 	return token, nil
 }
 
-func (a account) revoke(ctx context.Context) error {
+// authority returns the CA that the cluster gives its own pods.
+func (a clusterAccount) authority(ctx context.Context) ([]byte, error) {
+	var published corev1.ConfigMap
+	if err := a.cluster.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "kube-root-ca.crt"}, &published); err != nil {
+		return nil, fmt.Errorf("the cluster's own CA is needed, and cannot be read: put it in the kubeconfig: %w", err)
+	}
+	return []byte(published.Data[corev1.ServiceAccountRootCAKey]), nil
+}
+
+func (a clusterAccount) revoke(ctx context.Context) error {
 	if err := a.cluster.Delete(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: a.name}}); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("revoking the account: delete ClusterRole %s in the cluster yourself: %w", a.name, err)
 	}

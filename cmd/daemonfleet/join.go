@@ -18,12 +18,14 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+	"github.com/daemonfleet/daemonfleet/internal/account"
 )
 
 // requestTimeout keeps a command from hanging on a cluster that does.
@@ -35,6 +37,7 @@ type joinOptions struct {
 	namespace                           string
 	labels                              map[string]string
 	wide                                bool
+	lifetime                            time.Duration
 }
 
 func newJoinCommand(hub hubFlags) *cobra.Command {
@@ -54,6 +57,8 @@ func newJoinCommand(hub hubFlags) *cobra.Command {
 	f.StringVar(&j.server, "server", "", "the cluster's address as the hub reaches it; the default is the kubeconfig's")
 	f.StringToStringVar(&j.labels, "label", nil, "a label for the cluster, as KEY=VALUE; may be repeated")
 	f.BoolVar(&j.wide, "wide", false, "also allow shipping RBAC, CRDs and any other kind, which amounts to cluster-admin")
+	f.DurationVar(&j.lifetime, "token-lifetime", account.DefaultLifetime,
+		"how long each token lasts; the cluster may stay offline for two thirds of it. 0 never expires, and is the default with --output")
 	f.StringVarP(&j.output, "output", "o", "", `"yaml" prints the Secret instead of storing it`)
 	require(cmd, "cluster-kubeconfig")
 	return cmd
@@ -66,6 +71,8 @@ func (j *joinOptions) validate(name string) error {
 		return fmt.Errorf("the name %q must be of lower-case letters, digits, '-' and '.', and begin and end with a letter or digit", name)
 	case j.namespace != "" && len(validation.IsDNS1123Label(j.namespace)) > 0:
 		return fmt.Errorf("--cluster-namespace is %q: it must be of lower-case letters, digits and '-', and begin and end with a letter or digit", j.namespace)
+	case j.lifetime != 0 && j.lifetime < account.MinLifetime:
+		return fmt.Errorf("--token-lifetime is %s: it must be at least %s, or 0", j.lifetime, account.MinLifetime)
 	case j.output != "" && j.output != "yaml":
 		return fmt.Errorf("--output is %q: it must be yaml", j.output)
 	case err != nil || address.Scheme != "https" || address.Host == "":
@@ -76,6 +83,9 @@ func (j *joinOptions) validate(name string) error {
 
 func (j *joinOptions) run(cmd *cobra.Command, name string) error {
 	ctx := cmd.Context()
+	if j.output != "" && !cmd.Flags().Changed("token-lifetime") { // A tool that keeps the Secret as it is in Git would undo each renewal.
+		j.lifetime = 0
+	}
 	if err := j.validate(name); err != nil {
 		return err
 	}
@@ -120,11 +130,6 @@ func (j *joinOptions) run(cmd *cobra.Command, name string) error {
 	return nil
 }
 
-// leaseNamespace returns the namespace of the account and the Lease that go with a cluster's Secret.
-func leaseNamespace(secret *corev1.Secret) string {
-	return cmp.Or(secret.Annotations[v1alpha1.LeaseNamespaceAnnotation], metav1.NamespaceSystem)
-}
-
 // makeCredentials makes the account, and puts its kubeconfig into secret. If that fails, a new account is taken back.
 func (j *joinOptions) makeCredentials(cmd *cobra.Command, name string, admin *rest.Config, entry *clientcmdapi.Cluster, secret *corev1.Secret) (err error) {
 	ctx := cmd.Context()
@@ -135,7 +140,7 @@ func (j *joinOptions) makeCredentials(cmd *cobra.Command, name string, admin *re
 	if warning := workloadVersionWarning(version); warning != "" {
 		cmd.PrintErrln("warning:", warning)
 	}
-	made := account{namespace: leaseNamespace(secret), name: "daemonfleet-" + name}
+	made := clusterAccount{namespace: account.Namespace(secret), name: "daemonfleet-" + name}
 	if made.cluster, err = newClient(admin); err != nil {
 		return err
 	}
@@ -148,13 +153,18 @@ func (j *joinOptions) makeCredentials(cmd *cobra.Command, name string, admin *re
 			err = errors.Join(err, made.revoke(context.WithoutCancel(ctx)))
 		}
 	}()
-	token, err := made.ensure(ctx, j.wide)
+	if err := made.ensure(ctx, j.wide); err != nil {
+		return err
+	}
+	token, err := j.makeToken(cmd, made, admin, secret)
 	if err != nil {
 		return err
 	}
-	ownCA := token.Data[corev1.ServiceAccountRootCAKey]
 	if entry.Server = cmp.Or(j.server, entry.Server); entry.InsecureSkipTLSVerify {
-		entry.InsecureSkipTLSVerify, entry.CertificateAuthorityData = false, ownCA
+		if entry.CertificateAuthorityData, err = made.authority(ctx); err != nil {
+			return err
+		}
+		entry.InsecureSkipTLSVerify = false
 		cmd.PrintErrln("warning: the kubeconfig skips the check of the server's certificate, so the hub will trust the CA that the cluster has just named")
 	}
 	if isLoopback(entry.Server) {
@@ -165,14 +175,44 @@ func (j *joinOptions) makeCredentials(cmd *cobra.Command, name string, admin *re
 	}
 	if err = try(); isUntrusted(err) && j.server != "" {
 		// The kubeconfig's CA is that of a proxy, which --server goes round.
-		entry.CertificateAuthorityData, entry.TLSServerName = ownCA, ""
-		err = try()
+		if entry.CertificateAuthorityData, err = made.authority(ctx); err == nil {
+			entry.TLSServerName = ""
+			err = try()
+		}
 	}
 	if isUnreachable(err) && j.server != "" {
 		cmd.PrintErrf("warning: %s cannot be reached from here, so the new credentials are untried: see whether the WorkloadCluster connects\n", entry.Server)
 		return nil
 	}
 	return err
+}
+
+// makeToken returns a token of the account, and notes on the Secret how it is to be renewed.
+func (j *joinOptions) makeToken(cmd *cobra.Command, made clusterAccount, admin *rest.Config, secret *corev1.Secret) (string, error) {
+	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, account.NameAnnotation, made.name)
+	if j.lifetime == 0 {
+		for _, key := range []string{account.LifetimeAnnotation, account.RenewAnnotation, account.ExpiresAnnotation} {
+			delete(secret.Annotations, key)
+		}
+		lasting, err := made.lastingToken(cmd.Context())
+		if err != nil {
+			return "", err
+		}
+		return string(lasting.Data[corev1.ServiceAccountTokenKey]), nil
+	}
+	core, err := corev1client.NewForConfig(admin)
+	if err != nil {
+		return "", err
+	}
+	secret.Annotations[account.LifetimeAnnotation] = j.lifetime.String()
+	token, life, err := account.NewToken(cmd.Context(), core, secret)
+	if err != nil {
+		return "", fmt.Errorf("asking the cluster for a token of %s/%s: %w", made.namespace, made.name, err)
+	}
+	if life < j.lifetime-time.Minute {
+		cmd.PrintErrf("warning: the cluster's tokens last only %s, so it must join again if it is offline for %s; with --token-lifetime 0 it need not\n", life.Round(time.Minute), (life * 2 / 3).Round(time.Minute))
+	}
+	return token, nil
 }
 
 // checkFree reads the Secret of an earlier join into secret, and refuses one that someone else has made.
@@ -184,21 +224,20 @@ func checkFree(ctx context.Context, hub client.Client, secret *corev1.Secret, na
 	if err := hub.Get(ctx, client.ObjectKeyFromObject(secret), secret); client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("reading Secret %s at the hub: %w", secret.Name, err)
 	}
-	if secret.ResourceVersion != "" && secret.Annotations[accountAnnotation] == "" {
+	if secret.ResourceVersion != "" && secret.Annotations[account.NameAnnotation] == "" {
 		return fmt.Errorf("the Secret %s was not made by join, and is left alone: delete it, or choose another name", secret.Name)
 	}
 	return nil
 }
 
-func (j *joinOptions) fill(secret *corev1.Secret, name string, server *clientcmdapi.Cluster, token *corev1.Secret) error {
+func (j *joinOptions) fill(secret *corev1.Secret, name string, server *clientcmdapi.Cluster, token string) error {
 	data, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters:  map[string]*clientcmdapi.Cluster{name: server},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {Token: string(token.Data[corev1.ServiceAccountTokenKey])}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:  map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}}, CurrentContext: name,
 	})
 	secret.Data = map[string][]byte{"kubeconfig": data}
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, v1alpha1.ClusterLabel, "true")
-	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, accountAnnotation, token.Name)
 	maps.Copy(secret.Labels, j.labels)
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/clusters"
 	"github.com/daemonfleet/daemonfleet/fleet/member"
+	"github.com/daemonfleet/daemonfleet/internal/account"
 )
 
 func newLeaveCommand(hub hubFlags) *cobra.Command {
@@ -36,7 +37,7 @@ func leave(ctx context.Context, out io.Writer, hub client.Client, key client.Obj
 	if err := hub.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: key.Name + "-kubeconfig"}, &secret); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if secret.Annotations[accountAnnotation] == "" {
+	if secret.Annotations[account.NameAnnotation] == "" {
 		return fmt.Errorf("no cluster %s was added by join: for any other, delete its Secret, which leaves it as it is", key)
 	}
 	config, err := clusters.ConfigFrom(&secret)
@@ -65,7 +66,7 @@ func leave(ctx context.Context, out io.Writer, hub client.Client, key client.Obj
 		return fmt.Errorf("unregistering the cluster: %w", err)
 	}
 	fmt.Fprintln(out, "Waiting for the controller to let go")
-	if err := clusters.ExclusivelyIn(ctx, config, leaseNamespace(&secret), func(ctx context.Context) error {
+	if err := clusters.ExclusivelyIn(ctx, config, account.Namespace(&secret), func(ctx context.Context) error {
 		orphaned, err := member.Orphan(ctx, config, slices.DeleteFunc(rollouts.Items, func(r v1alpha1.ClusterRollout) bool { return r.ClusterKey() != key }))
 		for _, name := range orphaned {
 			fmt.Fprintf(out, "DaemonSet %s now updates itself\n", name)
@@ -74,7 +75,7 @@ func leave(ctx context.Context, out io.Writer, hub client.Client, key client.Obj
 	}); err != nil {
 		return fmt.Errorf("the cluster is unregistered, but its daemons are not all orphaned: run leave again: %w", err)
 	}
-	if err := (account{cluster: cluster, name: secret.Annotations[accountAnnotation]}).revoke(ctx); err != nil {
+	if err := (clusterAccount{cluster: cluster, name: secret.Annotations[account.NameAnnotation]}).revoke(ctx); err != nil {
 		return err
 	}
 	for _, object := range []client.Object{&secret, &v1alpha1.WorkloadCluster{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}} {

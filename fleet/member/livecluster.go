@@ -57,7 +57,8 @@ func (c *liveCluster) Report(ctx context.Context, clusterRollout *v1alpha1.Clust
 	if err := c.dispatcher.hub.Status().Update(ctx, updated); err != nil {
 		return err
 	}
-	*clusterRollout = *updated
+	updated.DeepCopyInto(clusterRollout)
+	c.dispatcher.orders.answered(updated)
 	return nil
 }
 

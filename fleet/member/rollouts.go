@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -36,8 +37,6 @@ type driverEntry struct {
 	uid           types.UID
 	owner, target types.NamespacedName
 	daemonSets    []types.NamespacedName
-	// fresh is true once the cache is known to be no older than the last report of any process.
-	fresh bool
 	// restUntil is the earliest time for the next pass.
 	restUntil time.Time
 }
@@ -61,37 +60,28 @@ func (r *rollouts) watch(ctx context.Context, enqueue func(client.ObjectKey)) {
 			}
 		}
 	})
-	r.dispatcher.subscribe(ctx, r.connection.Cluster, enqueue)
+	r.dispatcher.orders.subscribe(r.connection.Cluster, enqueue)
 }
 
 func (r *rollouts) reconcile(ctx context.Context, key client.ObjectKey) (time.Duration, error) {
-	var clusterRollout v1alpha1.ClusterRollout
-	err := r.dispatcher.hub.Get(ctx, key, &clusterRollout)
-	if client.IgnoreNotFound(err) != nil {
+	stored, err := r.dispatcher.orders.get(ctx, key)
+	if err != nil {
 		return 0, err
 	}
 	// Without an order that is meant for this very cluster, everything stays as it is.
-	if err != nil || !r.dispatcher.binds(&clusterRollout, &r.connection) {
+	if stored == nil || !r.dispatcher.binds(stored, &r.connection) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		delete(r.drivers, key)
 		return 0, nil
 	}
-	entry := r.entryFor(&clusterRollout)
-	if !entry.fresh {
-		var live v1alpha1.ClusterRollout
-		if err := r.dispatcher.live.Get(ctx, key, &live); err != nil {
-			return 0, client.IgnoreNotFound(err)
-		}
-		if entry.fresh = live.ResourceVersion == clusterRollout.ResourceVersion; !entry.fresh {
-			return rollout.ConflictPause, nil
-		}
-	}
+	entry := r.entryFor(stored)
 	if rest := time.Until(entry.restUntil); rest > 0 {
 		return rest, nil
 	}
-	r.noteDaemonSets(entry, &clusterRollout)
-	again, err := entry.driver.Drive(ctx, &clusterRollout)
+	clusterRollout := stored.DeepCopy()
+	r.noteDaemonSets(entry, clusterRollout)
+	again, err := entry.driver.Drive(ctx, clusterRollout)
 	entry.restUntil = time.Now().Add(time.Duration(clusterRollout.Status.Nodes.Desired) * restPerNode)
 	if apierrors.IsConflict(err) {
 		return rollout.ConflictPause, nil
@@ -120,7 +110,7 @@ func (r *rollouts) entryFor(clusterRollout *v1alpha1.ClusterRollout) *driverEntr
 		options := r.dispatcher.options
 		live := &liveCluster{
 			dispatcher: r.dispatcher, cluster: r.cluster, connection: &r.connection, owner: owner, target: target, logs: logTails{off: options.OmitFailureLogs},
-			Shipper: ship.New(r.server, r.cluster, owner, clusterRollout.Spec.Target, options.DriftInterval),
+			Shipper: ship.New(r.server, r.cluster, owner, clusterRollout.Spec.Target, cmp.Or(r.connection.Policy.Client.DriftInterval.Value(), options.DriftInterval)),
 		}
 		live.Prober = &probes.Prober{Cluster: r.connection.Cluster.Name, Owner: owner, Config: r.connection.Config, Client: r.cluster.Client(), Source: live.healthSource}
 		r.drivers[key] = &driverEntry{

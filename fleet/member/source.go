@@ -49,9 +49,8 @@ func (c *liveCluster) source(ctx context.Context, order *v1alpha1.ClusterRollout
 
 // predecessors returns the FleetDaemonSets whose orders for this cluster hand a DaemonSet over to ours.
 func (c *liveCluster) predecessors(ctx context.Context) (owners []types.NamespacedName, err error) {
-	rollouts, err := c.dispatcher.rolloutsOf(ctx, c.connection.Cluster)
-	for i := range rollouts {
-		other := &rollouts[i]
+	rollouts, err := c.dispatcher.orders.of(ctx, c.connection.Cluster)
+	for _, other := range rollouts {
 		toUs := slices.ContainsFunc(other.Spec.HandOver, func(h v1alpha1.HandOver) bool { return h.To == c.owner.String() })
 		if toUs && other.Spec.Action == v1alpha1.RemoveAction && c.dispatcher.binds(other, c.connection) {
 			owners = append(owners, types.NamespacedName{Namespace: other.Namespace, Name: other.Spec.FleetDaemonSet})

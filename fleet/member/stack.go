@@ -30,7 +30,12 @@ func (d *dispatcher) runStack(ctx context.Context, connection clusters.Connectio
 	if err != nil {
 		return err
 	}
-	defer d.unsubscribe(connection.Cluster)
+	select {
+	case <-d.ordersKnown:
+	case <-ctx.Done():
+		return nil
+	}
+	defer d.orders.unsubscribe(connection.Cluster)
 	parts := []reconcilers.Part{nodeCounter{cluster, connection}, newRollouts(d, cluster, server, connection)}
 	if !connection.Paused {
 		parts = append(parts, policyParts(cluster, connection)...)

@@ -167,7 +167,7 @@ func (h *Holder) heldByAnother(lease *coordinationv1.Lease) error {
 
 func (h *Holder) write(ctx context.Context, leases coordinationclient.LeaseInterface, lease *coordinationv1.Lease) (err error) {
 	sent := time.Now()
-	lease.Spec.HolderIdentity = &h.Identity
+	lease.ManagedFields, lease.Spec.HolderIdentity = nil, &h.Identity // The server keeps its own, which are half of the bytes.
 	lease.Spec.LeaseDurationSeconds = new(int32(math.Ceil(h.Duration.Seconds())))
 	lease.Spec.RenewTime = &metav1.MicroTime{Time: sent}
 	if lease.ResourceVersion == "" {

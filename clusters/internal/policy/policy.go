@@ -41,6 +41,8 @@ func fill(s, weaker *v1alpha1.StackSettings) {
 	inherit(&s.PodUpdater, weaker.PodUpdater)
 	inherit(&s.Client.QPS, weaker.Client.QPS)
 	inherit(&s.Client.Burst, weaker.Client.Burst)
+	inherit(&s.Client.LeaseDuration, weaker.Client.LeaseDuration)
+	inherit(&s.Client.DriftInterval, weaker.Client.DriftInterval)
 	inherit(&s.Nodes.Mode, weaker.Nodes.Mode)
 	inherit(&s.Nodes.MonitorPeriod, weaker.Nodes.MonitorPeriod)
 	inherit(&s.Nodes.GracePeriod, weaker.Nodes.GracePeriod)

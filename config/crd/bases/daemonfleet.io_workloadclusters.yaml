@@ -218,8 +218,8 @@ spec:
                 properties:
                   client:
                     description: |-
-                      Client limits the rate of daemonfleet's requests to each cluster's API server. The renewal of its Lease
-                      there is exempt.
+                      Client limits the rate of daemonfleet's requests to each cluster's API server, and says how often it makes
+                      those that recur.
                     properties:
                       burst:
                         description: |-
@@ -228,6 +228,30 @@ spec:
                         format: int32
                         minimum: 1
                         type: integer
+                      driftInterval:
+                        description: |-
+                          DriftInterval is how often shipped objects other than DaemonSets are checked for edits, as a duration such as
+                          1h. The default is the controller's --drift-interval.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be at least 1s
+                          rule: duration(self) >= duration('1s')
+                        - message: must be a duration such as 90s, 10m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
+                      leaseDuration:
+                        description: |-
+                          LeaseDuration is how long the cluster waits for a controller that has died, as a duration such as 10m. The
+                          Lease is renewed after a third of it, and a silent cluster is offline after two thirds. The default is the
+                          controller's --cluster-lease-duration.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be from 3s to 1h
+                          rule: duration(self) >= duration('3s') && duration(self)
+                            <= duration('1h')
+                        - message: must be a duration such as 90s, 10m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h)){1,4}$')
                       qps:
                         description: QPS is how many requests a second daemonfleet
                           may send to one cluster, sustained. The default is 50.

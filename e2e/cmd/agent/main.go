@@ -1,6 +1,7 @@
 // Command agent is what the pods of the kind scenarios run. It waits, or with $CRASH
 // set, prints that and fails: at once, or after the duration in $CRASH_AFTER.
 // With $LISTEN set it serves HTTP there, and answers each request with $STATUS and $REPLY.
+// With $BLOCK set it drops all traffic to that address while it runs, with the `ip` of the node at /host.
 // Given any argument, it succeeds at once.
 package main
 
@@ -9,6 +10,7 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"os/exec"
 	"os/signal"
 	"strconv"
 	"syscall"
@@ -24,6 +26,10 @@ func main() {
 	if address := os.Getenv("LISTEN"); address != "" {
 		go serve(address)
 	}
+	if address := os.Getenv("BLOCK"); address != "" {
+		route("replace", address)
+		defer route("delete", address)
+	}
 	message := os.Getenv("CRASH")
 	if message == "" {
 		<-stop
@@ -36,6 +42,13 @@ func main() {
 	case <-time.After(delay):
 		fmt.Println(message)
 		os.Exit(2)
+	}
+}
+
+func route(verb, address string) {
+	ip := &exec.Cmd{Path: "/sbin/ip", Args: []string{"ip", "route", verb, "blackhole", address}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Chroot: "/host"}}
+	if out, err := ip.CombinedOutput(); err != nil {
+		log.Fatalf("%v: %s", err, out)
 	}
 }
 

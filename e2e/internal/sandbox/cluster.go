@@ -61,8 +61,10 @@ type Cluster struct {
 	// Kubelets play a workload cluster's nodes.
 	*kubelet.Kubelets
 
-	sandbox           *Sandbox
-	server            *apiServer
+	sandbox *Sandbox
+	server  *apiServer
+	// Scheduler is set for a workload cluster.
+	Scheduler         *Process
 	controllerManager *Process
 	// auditStart is the size of the server's audit log when the cluster began.
 	auditStart int64

@@ -54,7 +54,7 @@ func (s *Sandbox) StartWorkload(ctx context.Context, spec Workload) (*Cluster, e
 	if err := c.RunControllers(spec.Without...); err != nil {
 		return nil, err
 	}
-	if _, err := s.startComponent(c.Name+"-scheduler", c.server.programs[programs.Scheduler], c.componentFlags()...); err != nil {
+	if c.Scheduler, err = s.startComponent(c.Name+"-scheduler", c.server.programs[programs.Scheduler], c.componentFlags()...); err != nil {
 		return nil, err
 	}
 	config := c.ConfigFor(Admin)

@@ -1,4 +1,4 @@
-// Package hub is how both halves of the fleet read and write the hub.
+// Package hub is how the planner reads and writes the hub.
 package hub
 
 import (
@@ -7,7 +7,7 @@ import (
 )
 
 // NewClient returns a cached client whose reads wait for its own writes. A planner
-// that forgot its last order, or a member its last report, would act twice.
+// that forgot its last order would act twice.
 func NewClient(mgr manager.Manager) (client.Client, error) {
 	return client.New(mgr.GetConfig(), client.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), FieldOwner: "daemonfleet",

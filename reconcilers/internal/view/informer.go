@@ -20,13 +20,12 @@ type Resource[L runtime.Object] interface {
 	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
 }
 
-// NewInformer returns an informer, not yet running, of the objects that have these labels. It passes each to trim first.
-// If the server refuses it, the view's Watch fails.
+// sourceOf lists and watches the objects that have these labels.
 //
 // It never starts from "any" resource version. A lagging API server could answer that with pods
 // that our predecessor has deleted, and their share of a budget would be spent twice.
-func NewInformer[T, L runtime.Object](c *Cluster, kind T, resource Resource[L], selector string, trim func(T)) (toolscache.SharedIndexInformer, error) {
-	source := toolscache.ToListWatcherWithWatchListSemantics(&toolscache.ListWatch{
+func sourceOf[L runtime.Object](c *Cluster, resource Resource[L], selector string) toolscache.ListerWatcher {
+	return toolscache.ToListWatcherWithWatchListSemantics(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			if options.LabelSelector = selector; options.ResourceVersion == "0" {
 				options.ResourceVersion = ""
@@ -38,7 +37,12 @@ func NewInformer[T, L runtime.Object](c *Cluster, kind T, resource Resource[L], 
 			return resource.Watch(ctx, options)
 		},
 	}, c.clients)
-	informer := toolscache.NewSharedIndexInformer(source, kind, 0, toolscache.Indexers{})
+}
+
+// NewInformer returns an informer, not yet running, of the objects that have these labels. It passes each to trim first.
+// If the server refuses it, the view's Watch fails.
+func NewInformer[T, L runtime.Object](c *Cluster, kind T, resource Resource[L], selector string, trim func(T)) (toolscache.SharedIndexInformer, error) {
+	informer := toolscache.NewSharedIndexInformer(sourceOf(c, resource, selector), kind, 0, toolscache.Indexers{})
 	return informer, errors.Join(informer.SetWatchErrorHandlerWithContext(c.watchFailed), informer.SetTransform(func(object any) (any, error) {
 		if typed, ok := object.(T); ok {
 			c.guard(func() { trim(typed) })

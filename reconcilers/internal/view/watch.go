@@ -51,9 +51,14 @@ func (c *Cluster) Watch(ctx context.Context, synced func()) error {
 		return w.err
 	}
 	running.Go(func() {
-		if toolscache.WaitFor(ctx, "", w.synced...) {
-			synced()
+		for _, done := range w.synced {
+			select {
+			case <-done:
+			case <-ctx.Done():
+				return
+			}
 		}
+		synced()
 	})
 	select {
 	case err := <-c.failed:
@@ -67,7 +72,7 @@ func (c *Cluster) Watch(ctx context.Context, synced func()) error {
 type watches struct {
 	cluster *Cluster
 	running *sync.WaitGroup
-	synced  []toolscache.DoneChecker
+	synced  []<-chan struct{}
 	err     error
 }
 
@@ -76,9 +81,13 @@ type watches struct {
 func follow[T, L runtime.Object](ctx context.Context, w *watches, shared toolscache.SharedInformer,
 	kind T, resource Resource[L], selector string, trim func(T), set func(before, after T) []Change,
 ) {
-	informer, err := shared, error(nil)
 	if shared == nil {
-		informer, err = NewInformer(w.cluster, kind, resource, selector, trim)
+		listed := make(chan struct{})
+		w.synced = append(w.synced, listed)
+		w.running.Go(func() {
+			newMirror(w.cluster, trim, set, func() { close(listed) }).run(ctx, sourceOf(w.cluster, resource, selector), kind)
+		})
+		return
 	}
 	handle := func(before, after any) {
 		if tombstone, ok := before.(toolscache.DeletedFinalStateUnknown); ok {
@@ -88,21 +97,17 @@ func follow[T, L runtime.Object](ctx context.Context, w *watches, shared toolsca
 		a, _ := after.(T)
 		w.cluster.guard(func() { w.cluster.edit(func() []Change { return set(b, a) }) })
 	}
-	registration, addErr := informer.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerFuncs{
+	registration, err := shared.AddEventHandlerWithResyncPeriod(toolscache.ResourceEventHandlerFuncs{
 		AddFunc:    func(object any) { handle(nil, object) },
 		UpdateFunc: handle,
 		DeleteFunc: func(object any) { handle(object, nil) },
 	}, 0)
-	if err = errors.Join(err, addErr); err != nil {
+	if err != nil {
 		w.err = errors.Join(w.err, fmt.Errorf("watching %T: %w", kind, err))
 		return
 	}
-	w.synced = append(w.synced, registration.HasSyncedChecker())
+	w.synced = append(w.synced, registration.HasSyncedChecker().Done())
 	w.running.Go(func() {
-		if shared == nil {
-			informer.RunWithContext(ctx)
-			return
-		}
 		<-ctx.Done()
 		_ = shared.RemoveEventHandler(registration) // It fails only for a registration of another informer.
 	})
