@@ -111,7 +111,7 @@ func (c *choice) move(n *node) {
 	if n.Parts != nil && (n.State == daemonpods.Broken || n.State == daemonpods.Unwell) {
 		goes = func(part *node) bool { return part.State == daemonpods.Broken }
 	}
-	c.replace(n, goes, func(part *node) bool { return part.Fenced || part.Template.Mark.Holds() })
+	c.replace(n, goes, needsExposing)
 	c.Movable, c.Moved = c.Movable-1, c.Moved+1
 	for _, part := range n.Parts {
 		c.tried[part.Template] = c.tried[part.Template] || goes(&part)
@@ -136,9 +136,14 @@ func (c *choice) tryEach(waiting []*node, budget int32) {
 
 func isOld(part *node) bool { return part.State.Old() }
 
+// needsExposing is true of a node that no deletion would update.
+func needsExposing(part *node) bool {
+	return part.Fenced || (part.Template != nil && part.Template.Mark.Holds())
+}
+
 // wouldComeBack is true of a pod whose like its DaemonSet would make again.
 func wouldComeBack(part *node) bool {
-	return part.Fenced || (part.Template.Mark.Holds() && !trial.HasOwnHash(part.Pod))
+	return part.Fenced || (needsExposing(part) && !trial.HasOwnHash(part.Pod))
 }
 
 // replace deletes the pods of those of a node's parts that go, but for those that are left to the caller to expose.

@@ -1,0 +1,43 @@
+//go:build bench
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
+)
+
+var linkTime = flag.Duration("bench-link-time", time.Hour, "for how long TestBenchLink counts bytes; with less than an hour it misses the metered link's check for edits")
+
+// meteredLink is the policy that docs/links.md gives.
+const meteredLink = "client: {leaseDuration: 10m, driftInterval: 1h}"
+
+// TestBenchLink counts the bytes inside TCP, in both directions, on the links of two idle clusters.
+func TestBenchLink(t *testing.T) {
+	w := newWorld(t, workloads(6, "default", "metered")...)
+	w.runDefault()
+	var links []*slowLink
+	for _, c := range w.clusters {
+		links = append(links, w.registerOver(c, 0))
+	}
+	w.policy("metered", meteredLink)
+	companions := []string{operator("operator:1"), workload("Deployment", "relay", "relay:1")}
+	for i := range 18 {
+		companions = append(companions, fmt.Sprintf("{apiVersion: v1, kind: ServiceAccount, metadata: {name: account-%d}}", i))
+	}
+	w.apply(image("agent:1"), resources(companions...))
+	w.awaitReason(v1alpha1.CompleteReason)
+	time.Sleep(time.Minute)
+	for _, link := range links {
+		link.bytes.Store(0)
+	}
+	time.Sleep(*linkTime)
+	const month = 30 * 24 * time.Hour
+	for i, link := range links {
+		row("An idle link, with the "+w.clusters[i].Name+" policy", "%.0f MB a month, from %s", float64(link.bytes.Load())*month.Seconds()/linkTime.Seconds()/1e6, *linkTime)
+	}
+}
