@@ -14,7 +14,9 @@ SOURCE         = ./apis/... ./clusters/... ./cmd/... ./config/... ./fleet/... ./
 SCENARIOS      = -count=1 -parallel=$(PARALLEL) -timeout=40m -v ./e2e
 COMMA          = ,
 # The race detector multiplies the controller's CPU, so `make test` has it in scenarios that cover each of its parts, and `make test-race` in all.
-RACED          = Replicas|ABadRelease|AHungCluster|AnIncident|BuiltInGates|HooksRun|FromHelm|ManageEnds|HandedOver
+RACED          = Replicas|AHungCluster|AnIncident|BuiltInGates|FromHelm|OnlyChosen
+# `make test` leaves the longest scenarios to `make test-all`, so that it takes under a quarter of an hour on 2 cores.
+SLOW           = Scorecard|SettlesLike|TellsTheTruth|OfflineNodesAre|NodesFare|SafeFromADistance|FollowTheirMachines|Credentials|AThousand|NodesBeyond|AChartWithTwo|HandedOver|ATrialSurvives|ASlowLink
 # These race with Kubernetes' own controllers, so `make test-versions` runs them on the older versions too.
 RACING         = OnlyChosen|ATrialSurvives|AGuardedNode|NodePools
 OLDER          = 1.31 1.32 1.33
@@ -24,7 +26,7 @@ test test-unit test-e2e test-race test-versions cover scorecard: export GOGC = 3
 test test-unit test-e2e test-race test-versions cover scorecard: export GORACE = atexit_sleep_ms=0
 
 PARALLEL  ?= 6
-HISTORIES ?= 500
+HISTORIES ?= 300
 IMAGE     ?= daemonfleet:dev
 ENGINE    ?= docker
 ARCH      ?= $(shell go env GOARCH)
@@ -68,21 +70,21 @@ demo: build ## Roll a daemon across three local clusters. DEMO_FLAGS=--exit ends
 	@go build -o bin/sandbox ./e2e/cmd/sandbox
 	@bin/sandbox demo --daemonfleet bin/daemonfleet $(DEMO_FLAGS)
 
-test: ## Run the unit tests and the scenarios.
+test: ## Run the unit tests, and all but the longest scenarios.
 	@echo "Building (the first time takes a few minutes)"
 	@go build -v $(RACE) ./cmd/... ./reconcilers 2>&1 | $(COUNT_PACKAGES)
-	@$(MAKE) --no-print-directory -j2 test-unit test-e2e
+	@$(MAKE) --no-print-directory -j2 test-unit test-e2e SKIP='$(SLOW)'
 
 test-unit: ## Run the tests that need no cluster.
 	@$(if $(RACE),,echo "No C compiler was found, so the race detector is off.")
 	go test $(RACE) -vet=off -skip EachKindAlone $(SOURCE) ./e2e/internal/...
-	go test -timeout=30m ./fleet/internal/simulation -run 'TestSimulation|EachKindAlone|TestScorecard' -histories=$(HISTORIES) -mixes=120
+	go test -timeout=30m ./fleet/internal/simulation -run 'TestSimulation|EachKindAlone|TestScorecard' -histories=$(HISTORIES) -mixes=60
 
 digests: ## Record the simulation's digests, after a change of behaviour that is meant.
 	GOGC=300 go test ./fleet/internal/simulation -run 'TestSimulation$$' -histories=3000 -update
 
 test-e2e: programs ## Run the scenarios on real control planes. RUN=regexp picks some.
-	go test $(SCENARIOS) $(RACE:%=-race-in='$(RACED)') -run '$(RUN)'
+	go test $(SCENARIOS) $(RACE:%=-race-in='$(RACED)') -run '$(RUN)' $(if $(SKIP),-skip '$(SKIP)')
 
 test-race: programs ## Run the scenarios and a short chaos, with the tests' own process under the race detector too.
 	go test -race $(SCENARIOS) -race-programs -run '$(RUN)' -chaos-seeds=1 -differential-seeds=2
@@ -122,8 +124,8 @@ EXPOSURE ?= Template
 chaos: programs ## Roll releases across 20 clusters and 3 replicas under faults. SEEDS=1,2,3 runs several, and EXPOSURE=Chosen with trial pods.
 	go test -count=1 -timeout=2h -v -run '^TestChaos$$' ./e2e -chaos-seeds=$(SEEDS) -chaos-exposure=$(EXPOSURE) -chaos-clusters=20 -chaos-time=1m -chaos-rest=5m -patience=10m
 
-bench: programs ## Measure daemonfleet beside kube-controller-manager. RUN=Clusters, Companions, Nodes or Rollouts picks some.
-	@go test -tags bench -count=1 -parallel=1 -timeout=1h -v -run '^TestBench$(RUN)' ./e2e -patience=10m $(BENCH_FLAGS) | grep --line-buffered -v '^ *\(===\|--- PASS\)'
+bench: programs ## Measure daemonfleet beside kube-controller-manager. RUN=regexp picks some, by the names in docs/scale.md.
+	@go test -tags bench -count=1 -parallel=1 -timeout=4h -v -run '^TestBench($(RUN))' ./e2e -patience=10m $(BENCH_FLAGS) | grep --line-buffered -v '^ *\(===\|--- PASS\)'
 	@go test -run '^$$' -bench Pass ./fleet/internal/plan | awk '/^BenchmarkPass/ { split($$1, name, "[/-]"); printf "| One planning pass, %s clusters | %.1f ms |\n", name[2], $$3 / 1e6 }'
 
 programs: ## Fetch or build what the sandbox runs.

@@ -108,7 +108,7 @@ func (f *simulatedFleet) release(number int) (took, cpu, writes float64) {
 
 // spread returns the median of some samples, and their range.
 func spread(format string, samples []float64) string {
-	slices.Sort(samples)
+	samples = slices.Sorted(slices.Values(samples))
 	return fmt.Sprintf(format+" ("+format+" to "+format+")", samples[len(samples)/2], samples[0], samples[len(samples)-1])
 }
 

@@ -5,6 +5,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,9 +36,20 @@ func TestBenchLink(t *testing.T) {
 	for _, link := range links {
 		link.bytes.Store(0)
 	}
-	time.Sleep(*linkTime)
-	const month = 30 * 24 * time.Hour
-	for i, link := range links {
-		row("An idle link, with the "+w.clusters[i].Name+" policy", "%.0f MB a month, from %s", float64(link.bytes.Load())*month.Seconds()/linkTime.Seconds()/1e6, *linkTime)
+	const parts, month = 6, 30 * 24 * time.Hour
+	monthly := make([][]float64, len(links))
+	for range parts {
+		time.Sleep(*linkTime / parts)
+		for i, link := range links {
+			monthly[i] = append(monthly[i], float64(link.bytes.Swap(0))*month.Seconds()/(*linkTime/parts).Seconds()/1e6)
+		}
+		t.Logf("MB a month, so far: %.0f", monthly)
+	}
+	for i, samples := range monthly {
+		var mean float64
+		for _, sample := range samples {
+			mean += sample / parts
+		}
+		row("An idle link, with the "+w.clusters[i].Name+" policy", "%.0f MB a month (%.0f to %.0f in each sixth of %s)", mean, slices.Min(samples), slices.Max(samples), *linkTime)
 	}
 }

@@ -236,43 +236,73 @@ func (w *world) timeRoll(c *sandbox.Cluster, nodes, release int, by *sandbox.Pro
 	return took, cpu
 }
 
+// rollTimes has, in seconds, what one way of rolling a cluster has cost in each round.
+type rollTimes struct{ took, cpu []float64 }
+
+func (r *rollTimes) add(took, cpu time.Duration) {
+	r.took, r.cpu = append(r.took, took.Seconds()), append(r.cpu, cpu.Seconds())
+}
+
+// ratios compares each round with the peer's of the same round.
+func ratios(ours, theirs []float64) string {
+	var each []float64
+	for round := range ours {
+		each = append(each, ours[round]/theirs[round])
+	}
+	return spread("%.2f", each)
+}
+
 func TestBenchRollouts(t *testing.T) {
 	for _, tc := range []struct {
 		nodes  int
 		budget string
 	}{{1000, "10%"}, {200, "1"}} {
 		t.Run(fmt.Sprint(tc.nodes), func(t *testing.T) {
-			w := newWorld(t, quiet(tc.nodes))
-			c, work := w.clusters[0], fmt.Sprintf("%d nodes at %s", tc.nodes, tc.budget)
-			probe := w.runDefault()
-			peer := w.peer(c, "daemonset")
-			w.registerAll()
-			w.policy("bench", "client: {qps: 1000, burst: 1000}")
-			w.install(template(fmt.Sprintf(everywhere, 1)), budget(tc.budget))
-
-			writes := w.writeCount(w.hub)
-			auto, autoCPU := w.timeRoll(c, tc.nodes, 2, w.controller, func() { w.apply(template(fmt.Sprintf(everywhere, 2))) })
-			row("Hub writes while rolling "+work, "%.1f a second", float64(w.writeCount(w.hub)-writes)/auto.Seconds())
-			w.apply(with("deletionPolicy: Orphan"))
-			w.kubectl(w.hub, "", "delete", "fleetdaemonset", "agent")
-
-			roll := func(release int) func() {
-				return func() {
-					ds, err := w.daemonSet(c)
-					w.must(errors.Join(err, c.Client.Patch(t.Context(), ds, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"template":{"spec":`+everywhere+`}}}`, release)))))
+			var auto, peer, fleet rollTimes
+			var writes []float64
+			for round := range *fleetRounds {
+				if !t.Run(fmt.Sprint(round), func(t *testing.T) { writes = append(writes, rollInTurns(t, tc.nodes, tc.budget, &auto, &peer, &fleet)) }) {
+					return
 				}
 			}
-			theirs, theirCPU := w.timeRoll(c, tc.nodes, 3, peer, roll(3))
-			peer.End(syscall.SIGKILL)
-			w.policy("bench", "daemonController: Fleet, client: {qps: 1000, burst: 1000}")
-			w.awaitCondition("bench", v1alpha1.DaemonControllerCondition, v1alpha1.RunningReason)
-			var profiling sync.WaitGroup
-			profiling.Go(func() { probe.save(fmt.Sprint("cpu-roll-", tc.nodes), "profile?seconds=10") })
-			ours, ourCPU := w.timeRoll(c, tc.nodes, 4, w.controller, roll(4))
-			profiling.Wait()
-			row("Roll "+work+", daemonController: Fleet", "%.1f s, %.1f CPU-s; peer %.1f s, %.1f CPU-s; %.2f× its time, %.2f× its CPU",
-				ours.Seconds(), ourCPU.Seconds(), theirs.Seconds(), theirCPU.Seconds(), ours.Seconds()/theirs.Seconds(), ourCPU.Seconds()/theirCPU.Seconds())
-			row("Auto through the hub, "+work, "%.1f s, %.1f CPU-s; %.2f× a native rolling update", auto.Seconds(), autoCPU.Seconds(), auto.Seconds()/theirs.Seconds())
+			work := fmt.Sprintf("%d nodes at %s", tc.nodes, tc.budget)
+			row("The peer rolls "+work, "%s s, %s CPU-s", spread("%.1f", peer.took), spread("%.1f", peer.cpu))
+			row("daemonController: Fleet, "+work, "%s of its time, %s of its CPU", ratios(fleet.took, peer.took), ratios(fleet.cpu, peer.cpu))
+			row("Auto through the hub, "+work, "%s of its time, %s hub writes a second", ratios(auto.took, peer.took), spread("%.1f", writes))
 		})
 	}
+}
+
+// rollInTurns rolls one cluster in each of three ways, and returns the hub's writes a second under Auto.
+func rollInTurns(t *testing.T, nodes int, maxUnavailable string, auto, theirs, ours *rollTimes) (writeRate float64) {
+	w := newWorld(t, quiet(nodes))
+	c := w.clusters[0]
+	probe := w.runDefault()
+	peer := w.peer(c, "daemonset")
+	w.registerAll()
+	w.policy("bench", "client: {qps: 1000, burst: 1000}")
+	w.install(template(fmt.Sprintf(everywhere, 1)), budget(maxUnavailable))
+
+	writes := w.writeCount(w.hub)
+	took, cpu := w.timeRoll(c, nodes, 2, w.controller, func() { w.apply(template(fmt.Sprintf(everywhere, 2))) })
+	auto.add(took, cpu)
+	writeRate = float64(w.writeCount(w.hub)-writes) / took.Seconds()
+	w.apply(with("deletionPolicy: Orphan"))
+	w.kubectl(w.hub, "", "delete", "fleetdaemonset", "agent")
+
+	roll := func(release int) func() {
+		return func() {
+			ds, err := w.daemonSet(c)
+			w.must(errors.Join(err, c.Client.Patch(t.Context(), ds, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"template":{"spec":`+everywhere+`}}}`, release)))))
+		}
+	}
+	theirs.add(w.timeRoll(c, nodes, 3, peer, roll(3)))
+	peer.End(syscall.SIGKILL)
+	w.policy("bench", "daemonController: Fleet, client: {qps: 1000, burst: 1000}")
+	w.awaitCondition("bench", v1alpha1.DaemonControllerCondition, v1alpha1.RunningReason)
+	var profiling sync.WaitGroup
+	profiling.Go(func() { probe.save(fmt.Sprint("cpu-roll-", nodes), "profile?seconds=10") })
+	ours.add(w.timeRoll(c, nodes, 4, w.controller, roll(4)))
+	profiling.Wait()
+	return writeRate
 }

@@ -105,6 +105,6 @@ done
 say "Running the scenarios"
 cd e2e
 status=0
-inside "$work/scenarios" -test.v -test.run "TestKind/${RUN:+clusters_join|$RUN}" -test.timeout 40m -patience 5m -kind-engine "$engine" -kind-dir "$work" || status=$?
+inside "$work/scenarios" -test.v -test.run "TestKind/${RUN:+(clusters_join|$RUN)}" -test.timeout 40m -patience 5m -kind-engine "$engine" -kind-dir "$work" || status=$?
 cd ..
 exit "$status"

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/daemonfleet/daemonfleet/apis/v1alpha1"
 	"github.com/daemonfleet/daemonfleet/internal/inventory"
+	"github.com/daemonfleet/daemonfleet/internal/trial"
 	"github.com/daemonfleet/daemonfleet/reconcilers"
 	"github.com/daemonfleet/daemonfleet/reconcilers/tracker"
 )
@@ -79,7 +81,15 @@ func readSnapshot(ctx context.Context, cluster client.Reader, key client.ObjectK
 	var pods corev1.PodList
 	itsOwn := []client.ListOption{fromWatchCache(), client.InNamespace(key.Namespace), client.MatchingLabelsSelector{Selector: selector}}
 	err = errors.Join(cluster.List(ctx, &revisions, itsOwn...), cluster.List(ctx, &pods, itsOwn...))
-	return reconcilers.NewSnapshot(&ds, pointersTo(revisions.Items), nodes, pointersTo(pods.Items), time.Now()), err
+	return reconcilers.NewSnapshot(&ds, ownedBy(&ds, pointersTo(revisions.Items)), nodes, ownedBy(&ds, pointersTo(pods.Items)), time.Now()), err
+}
+
+// ownedBy leaves out what a selector alone lets in, such as the pods of a pool's variant.
+func ownedBy[T metav1.Object](ds *appsv1.DaemonSet, objects []T) []T {
+	return slices.DeleteFunc(objects, func(object T) bool {
+		heldFor, _ := trial.HeldFor(object)
+		return heldFor != ds.UID && !metav1.IsControlledBy(object, ds)
+	})
 }
 
 func pointersTo[T any](items []T) []*T {

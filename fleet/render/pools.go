@@ -59,6 +59,9 @@ func (r *Revision) variantsOf(base *manifest) (manifests []*manifest, _ error) {
 				return nil, fmt.Errorf("the patch of pool %s: %w", variant.Name, err)
 			}
 		}
+		if m.GetName() != ds.Name {
+			return nil, fmt.Errorf("the patch of pool %s sets the DaemonSet's name, which is %s: leave metadata.name out", variant.Name, ds.Name)
+		}
 		trial.Set(m.Object, variant.Name, "spec", "template", "metadata", "labels", trial.PoolLabel)
 		manifests = append(manifests, m)
 	}

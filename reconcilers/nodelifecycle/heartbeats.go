@@ -21,7 +21,7 @@ func heartbeatOf(node *corev1.Node, lease *coordinationv1.Lease) (p heartbeat) {
 	if lease != nil && lease.Spec.RenewTime != nil {
 		p.renewed = lease.Spec.RenewTime.UnixMicro()
 	}
-	if ready := daemonpods.NodeCondition(&node.Status, corev1.NodeReady); ready != nil && ready.Reason != neverUpdatedReason {
+	if ready := daemonpods.NodeCondition(&node.Status, corev1.NodeReady); ready != nil && ready.Reason != daemonpods.NeverUpdatedReason {
 		p.posted = ready.LastHeartbeatTime.Unix()
 	}
 	return p

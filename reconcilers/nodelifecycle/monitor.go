@@ -17,7 +17,6 @@ import (
 // Reasons that programs and people know from Kubernetes.
 const (
 	statusUnknownReason = "NodeStatusUnknown"
-	neverUpdatedReason  = "NodeStatusNeverUpdated"
 	notReadyReason      = "NodeNotReady"
 )
 
@@ -130,7 +129,7 @@ func withUnknownConditions(node *corev1.Node, now metav1.Time) *corev1.Node {
 		switch condition := daemonpods.NodeCondition(&node.Status, kind); {
 		case condition == nil:
 			node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{
-				Type: kind, Status: corev1.ConditionUnknown, Reason: neverUpdatedReason, Message: "The kubelet has never reported.",
+				Type: kind, Status: corev1.ConditionUnknown, Reason: daemonpods.NeverUpdatedReason, Message: "The kubelet has never reported.",
 				LastHeartbeatTime: node.CreationTimestamp, LastTransitionTime: now,
 			})
 		case condition.Status != corev1.ConditionUnknown:

@@ -79,6 +79,8 @@ func TestJudge(t *testing.T) {
 	}
 	joined := darkSince(15)
 	joined.CreationTimestamp = at(15)
+	neverStarted := darkSince(12)
+	neverStarted.Status.Conditions[0].Reason = "NodeStatusNeverUpdated"
 	deleted := pod("old", 2, corev1.PodReady)
 	deleted.DeletionTimestamp, deleted.DeletionGracePeriodSeconds = new(at(16)), new(int64(300))
 	type pods = []*corev1.Pod
@@ -109,6 +111,7 @@ func TestJudge(t *testing.T) {
 		"by an autoscaler that removes it":       {node(corev1.ConditionUnknown, 12, "ToBeDeletedByClusterAutoscaler"), pods{pod("new", 11)}, Offline},
 		"joining, with a pod that tolerates it":  {joined, pods{pod("new", 15)}, Offline},
 		"dark while it had no pod":               {darkSince(12), nil, Lost},
+		"its kubelet has never reported":         {neverStarted, nil, Offline},
 	} {
 		if got, takesPart := template.Judge(tc.node, tc.pods, at(20).Time); !takesPart || got.State != tc.want {
 			t.Errorf("%s: state = %d, want %d", name, got.State, tc.want)

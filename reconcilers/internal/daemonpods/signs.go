@@ -16,6 +16,9 @@ var leavingTaints = []string{
 // ShuttingDown is in the message of a node's Ready condition during a graceful shutdown.
 const ShuttingDown = "node is shutting down"
 
+// NeverUpdatedReason is that of the conditions of a node whose kubelet has never reported.
+const NeverUpdatedReason = "NodeStatusNeverUpdated"
+
 // leaving reports whether a node is being drained, shut down or removed. Its pod may be nil.
 func leaving(node *corev1.Node, pod *corev1.Pod) bool {
 	ready := NodeCondition(&node.Status, corev1.NodeReady)

@@ -112,9 +112,9 @@ func (t *Template) judge(node *corev1.Node, pods []*corev1.Pod, now time.Time) (
 		return Node{}, false
 	}
 	n := Node{Name: node.Name, Object: node, Template: t, Ready: NodeReady(&node.Status), ReadinessChanged: ReadinessChanged(node)}
-	if ready := NodeCondition(&node.Status, corev1.NodeReady); ready != nil {
-		n.Silent = ready.Status == corev1.ConditionUnknown
-	}
+	ready := NodeCondition(&node.Status, corev1.NodeReady)
+	n.Silent = ready != nil && ready.Status == corev1.ConditionUnknown
+	everUp := ready != nil && ready.Reason != NeverUpdatedReason
 	live := n.countPods(t, pods, now)
 	joined := node.CreationTimestamp.After(t.Began)
 	n.Leaving, n.Shaky = leaving(node, n.Pod), shaky(node, n.Pod, now)
@@ -123,7 +123,7 @@ func (t *Template) judge(node *corev1.Node, pods []*corev1.Pod, now time.Time) (
 	switch {
 	case fit == Excluded, fit == KeepOnly && !n.Current:
 		n.State = Tainted
-	case !n.Ready && !n.Leaving && !joined && t.touchedBefore(n.ReadinessChanged, n.Pod):
+	case !n.Ready && everUp && !n.Leaving && !joined && t.touchedBefore(n.ReadinessChanged, n.Pod):
 		n.State = Lost
 	case !n.Ready:
 		n.State = Offline
