@@ -16,7 +16,7 @@ COMMA          = ,
 # The race detector multiplies the controller's CPU, so `make test` has it in scenarios that cover each of its parts, and `make test-race` in all.
 RACED          = Replicas|AHungCluster|AnIncident|BuiltInGates|FromHelm|OnlyChosen
 # `make test` leaves the longest scenarios to `make test-all`, so that it takes under a quarter of an hour on 2 cores.
-SLOW           = Scorecard|SettlesLike|TellsTheTruth|OfflineNodesAre|NodesFare|SafeFromADistance|FollowTheirMachines|Credentials|AThousand|NodesBeyond|AChartWithTwo|HandedOver|ATrialSurvives|ASlowLink
+SLOW           = Scorecard|SettlesLike|TellsTheTruth|OfflineNodesAre|NodesFare|SafeFromADistance|FollowTheirMachines|Credentials|AThousand|NodesBeyond|AChartWithTwo|HandedOver|ATrialSurvives|ASlowLink|TheTutorial
 # These race with Kubernetes' own controllers, so `make test-versions` runs them on the older versions too.
 RACING         = OnlyChosen|ATrialSurvives|AGuardedNode|NodePools
 OLDER          = 1.31 1.32 1.33

@@ -76,7 +76,7 @@ func (l *Link) Config() *rest.Config {
 // write. A process that was frozen for longer than its Lease thus wakes up harmless.
 func (l *Link) GuardedConfig(mayWrite func() error) *rest.Config {
 	config := l.Config()
-	config.Transport = roundTripper(func(request *http.Request) (*http.Response, error) {
+	config.Transport = resending(func(request *http.Request) (*http.Response, error) {
 		if request.Method != http.MethodGet {
 			if err := mayWrite(); err != nil {
 				if request.Body != nil {

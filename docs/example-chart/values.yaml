@@ -1,0 +1,2 @@
+image: node-metrics:1
+interval: 30s
