@@ -155,6 +155,7 @@ func TestBenchHugeFleet(t *testing.T) {
 	f.replicas[2].End(syscall.SIGKILL)
 	f.eventually("the others have its clusters", func() error { return want("holders", len(f.Holders()), 2) })
 	f.awaitConnected()
+	f.must(want("another has ended too", f.replicas[0].Ended() || f.replicas[1].Ended(), false))
 	row(work+"one is killed", "%v become %v in %.0f s, %.2f GiB resident in all", slices.Collect(maps.Values(before)), slices.Collect(maps.Values(f.Holders())),
 		time.Since(began).Seconds(), f.resident()/mebibyte/1024)
 }

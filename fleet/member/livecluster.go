@@ -28,9 +28,6 @@ import (
 	"github.com/daemonfleet/daemonfleet/reconcilers/tracker"
 )
 
-// hubTimeout keeps a hub that hangs from holding a worker.
-const hubTimeout = 15 * time.Second
-
 // liveCluster is the rollout.Cluster of a real cluster.
 type liveCluster struct {
 	*ship.Shipper
@@ -50,11 +47,9 @@ func (*liveCluster) Now() time.Time { return time.Now() }
 func (c *liveCluster) RunningSince() time.Time { return c.dispatcher.started }
 
 func (c *liveCluster) Report(ctx context.Context, clusterRollout *v1alpha1.ClusterRollout, status v1alpha1.ClusterRolloutStatus) error {
-	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
-	defer cancel()
 	updated := clusterRollout.DeepCopy()
 	updated.Status = status
-	if err := c.dispatcher.hub.Status().Update(ctx, updated); err != nil {
+	if err := c.dispatcher.queue.send(ctx, func(ctx context.Context) error { return c.dispatcher.hub.Status().Update(ctx, updated) }); err != nil {
 		return err
 	}
 	updated.DeepCopyInto(clusterRollout)

@@ -32,6 +32,7 @@ type Options struct {
 type dispatcher struct {
 	hub       client.Client
 	live      client.Reader
+	queue     hubQueue
 	options   Options
 	revisions *store.Library
 	orders    *orders
@@ -44,7 +45,8 @@ type dispatcher struct {
 func NewStack(ctx context.Context, mgr manager.Manager, options Options) (clusters.Stack, error) {
 	options.DriftInterval = cmp.Or(options.DriftInterval, 5*time.Minute)
 	hub := client.WithFieldOwner(mgr.GetClient(), "daemonfleet")
-	d := &dispatcher{started: time.Now(), revisions: store.NewLibrary(hub), hub: hub, live: mgr.GetAPIReader(), options: options, orders: newOrders(mgr.GetAPIReader())}
+	d := &dispatcher{started: time.Now(), revisions: store.NewLibrary(hub), hub: hub, live: mgr.GetAPIReader(), queue: newHubQueue(), options: options}
+	d.orders = newOrders(d.live, d.queue)
 	if _, err := mgr.GetCache().GetInformer(ctx, &appsv1.ControllerRevision{}); err != nil {
 		return nil, fmt.Errorf("watching revisions: %w", err)
 	}

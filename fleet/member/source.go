@@ -32,7 +32,11 @@ func (c *liveCluster) source(ctx context.Context, order *v1alpha1.ClusterRollout
 		if !slices.Contains(order.Tailoring.Secrets, int32(i)) {
 			continue
 		}
-		contents, err := store.ReadSecret(ctx, c.dispatcher.live, c.owner.Namespace, store.SecretName(c.owner.Name, secret))
+		var contents *corev1.Secret
+		err := c.dispatcher.queue.send(ctx, func(ctx context.Context) (err error) {
+			contents, err = store.ReadSecret(ctx, c.dispatcher.live, c.owner.Namespace, store.SecretName(c.owner.Name, secret))
+			return err
+		})
 		if _, gone := errors.AsType[*revision.InvalidError](err); gone && secret.Digest == "" {
 			continue // The planner reports it, and it must not stand in the way of a rollback.
 		} else if gone {

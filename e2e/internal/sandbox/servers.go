@@ -109,7 +109,7 @@ func (a *apiServer) start() (err error) {
 		"--token-auth-file="+s.path(a.id+".tokens"), "--authorization-mode=RBAC",
 		"--service-account-issuer=https://"+ServerName, "--service-account-key-file="+s.path("tls.key"),
 		"--service-account-signing-key-file="+s.path("tls.key"), "--service-cluster-ip-range=10.96.0.0/16",
-		"--audit-policy-file="+s.path(a.id+".audit-policy"), "--audit-log-path="+a.auditLog(),
+		"--audit-policy-file="+s.path(a.id+".audit-policy"), "--audit-log-path="+a.auditLog(), "--audit-log-maxsize=100000",
 		"--allow-privileged", "--enable-priority-and-fairness=false", "--etcd-count-metric-poll-period=0", "--watch-cache-sizes="+uncached())
 	return err
 }
