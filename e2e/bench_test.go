@@ -260,10 +260,13 @@ func TestBenchRollouts(t *testing.T) {
 		t.Run(fmt.Sprint(tc.nodes), func(t *testing.T) {
 			var auto, peer, fleet rollTimes
 			var writes []float64
-			for round := range *fleetRounds {
-				if !t.Run(fmt.Sprint(round), func(t *testing.T) { writes = append(writes, rollInTurns(t, tc.nodes, tc.budget, &auto, &peer, &fleet)) }) {
-					return
+			// A scenario is a parallel test, which only its parent waits for.
+			if !t.Run("rounds", func(t *testing.T) {
+				for round := range *fleetRounds {
+					t.Run(fmt.Sprint(round), func(t *testing.T) { writes = append(writes, rollInTurns(t, tc.nodes, tc.budget, &auto, &peer, &fleet)) })
 				}
+			}) {
+				return
 			}
 			work := fmt.Sprintf("%d nodes at %s", tc.nodes, tc.budget)
 			row("The peer rolls "+work, "%s s, %s CPU-s", spread("%.1f", peer.took), spread("%.1f", peer.cpu))
