@@ -17,13 +17,13 @@ import (
 	"github.com/daemonfleet/daemonfleet/e2e/internal/sandbox"
 )
 
-// storedToken returns a joined cluster's token, and how long it lasts in all. That is zero if it never expires.
-func (w *world) storedToken(cluster string) (token string, life time.Duration) {
+// storedToken returns the token of the cluster shop, and how long it lasts in all. That is zero if it never expires.
+func (w *world) storedToken() (token string, life time.Duration) {
 	var secret corev1.Secret
-	w.must(w.hub.Client.Get(w.Context(), atHub(cluster+"-kubeconfig"), &secret))
+	w.must(w.hub.Client.Get(w.Context(), atHub("shop-kubeconfig"), &secret))
 	config, err := clientcmd.Load(secret.Data["kubeconfig"])
 	w.must(err)
-	token = config.AuthInfos[cluster].Token
+	token = config.AuthInfos["shop"].Token
 	var claims struct{ Iat, Exp int64 }
 	payload, err := base64.RawURLEncoding.DecodeString(strings.Split(token, ".")[1])
 	w.must(errors.Join(err, json.Unmarshal(payload, &claims)))
@@ -44,15 +44,15 @@ func TestJoinsTokenIsRenewed(t *testing.T) {
 		w.must(err)
 		w.kubectl(w.hub, printed, "create", "-f", "-")
 		w.install()
-		_, life := w.storedToken("shop")
+		_, life := w.storedToken()
 		w.must(want("its life", life, 0))
 	})
 
 	w.step("another join brings one that expires, and leaves the old one working", func(w *world) {
-		old, _ := w.storedToken("shop")
+		old, _ := w.storedToken()
 		w.must(contains("the error", w.exits(1, "", append(join, "--token-lifetime=1m")...), "at least 10m"))
 		w.daemonfleet(join...)
-		_, life := w.storedToken("shop")
+		_, life := w.storedToken()
 		w.must(want("its life", life, 90*24*time.Hour))
 		w.kubectl(shop, "", "get", "nodes", "--token="+old)
 		renews, err := time.Parse(time.RFC3339, w.kubectl(w.hub, "", "get", "secret/shop-kubeconfig", "-o", `jsonpath={.metadata.annotations.daemonfleet\.io/token-renews}`))
@@ -60,16 +60,16 @@ func TestJoinsTokenIsRenewed(t *testing.T) {
 	})
 
 	w.step("the controller renews it when that is due, and stays connected", func(w *world) {
-		old, _ := w.storedToken("shop")
+		old, _ := w.storedToken()
 		connections := strings.Count(w.controller.Log(), `"msg":"Connected"`)
 		makeDue(w)
 		w.eventually("there is a new one", func() error {
-			token, life := w.storedToken("shop")
+			token, life := w.storedToken()
 			return errors.Join(want("it is new", token != old, true), want("its life", life, 90*24*time.Hour))
 		})
 		w.apply(image("agent:2"))
 		w.awaitReason(v1alpha1.CompleteReason)
-		token, _ := w.storedToken("shop")
+		token, _ := w.storedToken()
 		w.must(errors.Join(want("connections", strings.Count(w.controller.Log(), `"msg":"Connected"`), connections), want("the log has it", strings.Contains(w.controller.Log(), token), false)))
 	})
 
@@ -77,7 +77,7 @@ func TestJoinsTokenIsRenewed(t *testing.T) {
 		rules := w.kubectl(shop, "", "get", "clusterrole/daemonfleet-shop", "-o", "yaml")
 		w.kubectl(shop, strings.Replace(rules, "serviceaccounts/token", "serviceaccounts/none", 1), "replace", "-f", "-")
 		w.eventually("the right has gone", func() error {
-			token, _ := w.storedToken("shop")
+			token, _ := w.storedToken()
 			_, err := shop.Kubectl(w.Context(), "", "create", "token", "daemonfleet-shop", "-n", "kube-system", "--token="+token)
 			return want("it is refused", err != nil, true)
 		})

@@ -23,10 +23,10 @@ func TestOnlyRepeatableWritesAreSentAgain(t *testing.T) {
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPatch, "/?"+tc.query, strings.NewReader("body "))
 		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("body ")), nil }
 		request.Header.Set("Content-Type", tc.contentType)
-		_, err := resending(func(request *http.Request) (*http.Response, error) { //nolint:bodyclose // There is no response.
+		_, err := resending(func(request *http.Request) (*http.Response, error) {
 			_, _ = io.Copy(&sent, request.Body)
 			return nil, tc.failure
-		})(request)
+		})(request) //nolint:bodyclose // There is no response.
 		if sent.String() != tc.want || err == nil {
 			t.Errorf("%s: %q was sent, and the error is %v", name, sent.String(), err)
 		}

@@ -26,15 +26,20 @@ func (t *Trial) Wish(left map[string]bool) Wish {
 	for _, ds := range t.DaemonSets {
 		holds, fences, moves = holds || ds.Mark.Holds(), fences || ds.Mark.Fences(), moves || (ds.Mark.Fences() && ds.Mark.Moves)
 		wish.Clear = wish.Clear || (ds.Mark != nil && !ds.Mark.Holds() && !ds.Mark.Fenced)
-		moversWait = moversWait || slices.ContainsFunc(ds.Nodes, func(n trial.Node) bool { return n.Fenced && !n.Departs && n.Ready && !left[n.Name] })
+		moversWait = moversWait || hasWaitingNodes(ds, left)
 		wish = t.withAdmitted(wish, ds)
 	}
 	ends := !t.Order.Paused && !t.hasHeldPods() && (t.Proven || !Chooses(t.Order))
 	wish.Switch = holds && ends
 	// Nodes go from pool to pool within the budget, also for a stable revision.
-	wish.Lift = fences && ends && !t.Frozen && (!moves || (!moversWait && (t.Proven || t.Order.Stable)))
+	wish.Lift = fences && ends && !t.Frozen && (!moves || (!moversWait && t.isProvenOrStable()))
 	wish.Clear = wish.Clear && len(t.relabelling()) == 0
 	return wish
+}
+
+// hasWaitingNodes reports whether a Ready node, other than those that are left, has yet to get through the fence.
+func hasWaitingNodes(ds trial.DaemonSet, left map[string]bool) bool {
+	return slices.ContainsFunc(ds.Nodes, func(n trial.Node) bool { return n.Fenced && !n.Departs && n.Ready && !left[n.Name] })
 }
 
 func (t *Trial) withAdmitted(wish Wish, ds trial.DaemonSet) Wish {
@@ -45,6 +50,8 @@ func (t *Trial) withAdmitted(wish Wish, ds trial.DaemonSet) Wish {
 	}
 	return wish
 }
+
+func (t *Trial) isProvenOrStable() bool { return t.Proven || t.Order.Stable }
 
 func (t *Trial) hasHeldPods() bool {
 	return slices.ContainsFunc(t.DaemonSets, func(ds trial.DaemonSet) bool {
