@@ -14,8 +14,10 @@ import (
 
 // healthSource returns the source of that name from the first of the cluster's FleetPolicies that has one.
 func (c *liveCluster) healthSource(ctx context.Context, name string) (probes.Source, error) {
+	cacheCtx, cancel := context.WithTimeout(ctx, hubTimeout)
+	defer cancel()
 	var cluster v1alpha1.WorkloadCluster
-	if err := c.dispatcher.hub.Get(ctx, c.connection.Cluster, &cluster); err != nil {
+	if err := c.dispatcher.hub.Get(cacheCtx, c.connection.Cluster, &cluster); err != nil {
 		return probes.Source{}, fmt.Errorf("reading the cluster's policies: %w", err)
 	}
 	for _, from := range cluster.Status.Policy.From {
@@ -24,7 +26,7 @@ func (c *liveCluster) healthSource(ctx context.Context, name string) (probes.Sou
 			key = client.ObjectKey{Namespace: c.dispatcher.options.SystemNamespace, Name: policy}
 		}
 		var policy v1alpha1.FleetPolicy
-		if err := c.dispatcher.hub.Get(ctx, key, &policy); client.IgnoreNotFound(err) != nil {
+		if err := c.dispatcher.hub.Get(cacheCtx, key, &policy); client.IgnoreNotFound(err) != nil {
 			return probes.Source{}, fmt.Errorf("reading FleetPolicy %s: %w", key, err)
 		}
 		for _, source := range policy.Spec.HealthSources {
@@ -40,7 +42,7 @@ func (c *liveCluster) withCredentials(ctx context.Context, source v1alpha1.Healt
 	var secret corev1.Secret
 	if source.CredentialsSecret != "" {
 		key := client.ObjectKey{Namespace: namespace, Name: source.CredentialsSecret}
-		if err := c.dispatcher.live.Get(ctx, key, &secret); client.IgnoreNotFound(err) != nil {
+		if err := c.dispatcher.queued.Get(ctx, key, &secret); client.IgnoreNotFound(err) != nil {
 			return probes.Source{}, fmt.Errorf("reading the credentials of source %s: %w", source.Name, err)
 		}
 		if secret.Labels[v1alpha1.HealthCredentialsLabel] != "true" {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -34,4 +36,18 @@ func (q hubQueue) send(ctx context.Context, request func(context.Context) error)
 	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
 	defer cancel()
 	return request(ctx)
+}
+
+// queuedReader reads the hub live, each time through the queue.
+type queuedReader struct {
+	live  client.Reader
+	queue hubQueue
+}
+
+func (r queuedReader) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	return r.queue.send(ctx, func(ctx context.Context) error { return r.live.Get(ctx, key, into, options...) })
+}
+
+func (r queuedReader) List(ctx context.Context, into client.ObjectList, options ...client.ListOption) error {
+	return r.queue.send(ctx, func(ctx context.Context) error { return r.live.List(ctx, into, options...) })
 }

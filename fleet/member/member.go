@@ -30,9 +30,11 @@ type Options struct {
 
 // dispatcher is what the stacks of all clusters share of the hub.
 type dispatcher struct {
-	hub       client.Client
-	live      client.Reader
+	hub  client.Client
+	live client.Reader
+	// Drivers send their writes through queue, and read live only from queued.
 	queue     hubQueue
+	queued    client.Reader
 	options   Options
 	revisions *store.Library
 	orders    *orders
@@ -41,12 +43,16 @@ type dispatcher struct {
 	started     time.Time
 }
 
+func newDispatcher(hub client.Client, live client.Reader, options Options) *dispatcher {
+	queue := newHubQueue()
+	queued := queuedReader{live: live, queue: queue}
+	return &dispatcher{started: time.Now(), revisions: store.NewLibrary(hub), hub: hub, live: live, queue: queue, queued: queued, orders: newOrders(queued), options: options}
+}
+
 // NewStack returns the stack to run for every cluster of a hub.
 func NewStack(ctx context.Context, mgr manager.Manager, options Options) (clusters.Stack, error) {
 	options.DriftInterval = cmp.Or(options.DriftInterval, 5*time.Minute)
-	hub := client.WithFieldOwner(mgr.GetClient(), "daemonfleet")
-	d := &dispatcher{started: time.Now(), revisions: store.NewLibrary(hub), hub: hub, live: mgr.GetAPIReader(), queue: newHubQueue(), options: options}
-	d.orders = newOrders(d.live, d.queue)
+	d := newDispatcher(client.WithFieldOwner(mgr.GetClient(), "daemonfleet"), mgr.GetAPIReader(), options)
 	if _, err := mgr.GetCache().GetInformer(ctx, &appsv1.ControllerRevision{}); err != nil {
 		return nil, fmt.Errorf("watching revisions: %w", err)
 	}

@@ -17,8 +17,7 @@ import (
 // orders has the ClusterRollouts of the clusters that this replica serves. Of all others it keeps only the names.
 // It never goes back to an older version of one: a driver that forgot its last report would act twice.
 type orders struct {
-	live  client.Reader
-	queue hubQueue
+	live client.Reader
 
 	mu        sync.Mutex
 	known     map[client.ObjectKey]*knownOrder
@@ -37,9 +36,9 @@ type knownOrder struct {
 	fresh bool
 }
 
-func newOrders(live client.Reader, queue hubQueue) *orders {
+func newOrders(live client.Reader) *orders {
 	return &orders{
-		live: live, queue: queue, known: map[client.ObjectKey]*knownOrder{}, byCluster: map[types.NamespacedName]sets.Set[client.ObjectKey]{},
+		live: live, known: map[client.ObjectKey]*knownOrder{}, byCluster: map[types.NamespacedName]sets.Set[client.ObjectKey]{},
 		subscribers: map[types.NamespacedName]func(client.ObjectKey){},
 	}
 }
@@ -126,7 +125,7 @@ func (o *orders) get(ctx context.Context, key client.ObjectKey) (*v1alpha1.Clust
 		return was.whole, nil
 	}
 	var live v1alpha1.ClusterRollout
-	if err := o.queue.send(ctx, func(ctx context.Context) error { return o.live.Get(ctx, key, &live) }); apierrors.IsNotFound(err) {
+	if err := o.live.Get(ctx, key, &live); apierrors.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -21,9 +21,7 @@ func (c *liveCluster) source(ctx context.Context, order *v1alpha1.ClusterRollout
 	if order.Revision == v1alpha1.AdoptedRevision {
 		return ship.Source{}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
-	defer cancel()
-	loaded, err := c.dispatcher.revisions.Load(ctx, c.owner, order.Revision)
+	loaded, err := c.loadRevision(ctx, order.Revision)
 	if err != nil {
 		return ship.Source{}, err
 	}
@@ -32,11 +30,7 @@ func (c *liveCluster) source(ctx context.Context, order *v1alpha1.ClusterRollout
 		if !slices.Contains(order.Tailoring.Secrets, int32(i)) {
 			continue
 		}
-		var contents *corev1.Secret
-		err := c.dispatcher.queue.send(ctx, func(ctx context.Context) (err error) {
-			contents, err = store.ReadSecret(ctx, c.dispatcher.live, c.owner.Namespace, store.SecretName(c.owner.Name, secret))
-			return err
-		})
+		contents, err := store.ReadSecret(ctx, c.dispatcher.queued, c.owner.Namespace, store.SecretName(c.owner.Name, secret))
 		if _, gone := errors.AsType[*revision.InvalidError](err); gone && secret.Digest == "" {
 			continue // The planner reports it, and it must not stand in the way of a rollback.
 		} else if gone {
@@ -63,10 +57,14 @@ func (c *liveCluster) predecessors(ctx context.Context) (owners []types.Namespac
 	return owners, err
 }
 
-func (c *liveCluster) HubKnows(ctx context.Context, hash string) (bool, error) {
+func (c *liveCluster) loadRevision(ctx context.Context, hash string) (*revision.Loaded, error) {
 	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
 	defer cancel()
-	_, err := c.dispatcher.revisions.Load(ctx, c.owner, hash)
+	return c.dispatcher.revisions.Load(ctx, c.owner, hash)
+}
+
+func (c *liveCluster) HubKnows(ctx context.Context, hash string) (bool, error) {
+	_, err := c.loadRevision(ctx, hash)
 	return err == nil, client.IgnoreNotFound(err)
 }
 

@@ -35,8 +35,6 @@ type endpoint struct {
 
 // ask calls a check's source, within the timeout. Its errors name the source, and show neither its address nor its credentials.
 func (p *Prober) ask(ctx context.Context, name string, kind v1alpha1.HealthSourceType, call func(context.Context, endpoint) error) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
 	source, err := p.Source(ctx, name)
 	if err != nil {
 		return err
@@ -44,6 +42,8 @@ func (p *Prober) ask(ctx context.Context, name string, kind v1alpha1.HealthSourc
 	if source.Type != kind {
 		return fmt.Errorf("source %s is of type %s: a check needs a query for a Prometheus, and none for a Webhook", name, source.Type)
 	}
+	ctx, cancel := context.WithTimeout(ctx, timeout) // Only now, so that a slow hub is not taken for a slow source.
+	defer cancel()
 	e, err := p.connect(source)
 	if err == nil {
 		err = call(ctx, e)
