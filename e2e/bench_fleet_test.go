@@ -129,7 +129,7 @@ func TestBenchFleetRelease(t *testing.T) {
 			took, cpu, written := f.release(number)
 			times, cpus, writes = append(times, took), append(cpus, cpu), append(writes, written)
 		}
-		row(fmt.Sprintf("A release across %d clusters", size), "%s s, %s CPU-s, %s hub writes a cluster", spread("%.0f", times), spread("%.1f", cpus), spread("%.1f", writes))
+		row(fmt.Sprintf("A release across %d clusters", size), "%s s, %s CPU-s, %s hub writes a cluster", spread("%.0f", times), spread("%.2f", cpus), spread("%.1f", writes))
 		held, n := f.probes[0].read(), float64(size)
 		row(fmt.Sprintf("Memory per cluster just after that, at %d", size), "%.2f MiB live (%.2f of it stacks, %.0f goroutines), %.2f MiB resident",
 			(held.heapBytes+held.stackBytes-empty.heapBytes-empty.stackBytes)/n/mebibyte, (held.stackBytes-empty.stackBytes)/n/mebibyte, (held.goroutines-empty.goroutines)/n, (f.resident()-emptyResident)/n/mebibyte)

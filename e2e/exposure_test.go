@@ -28,19 +28,19 @@ import (
 // chosen leaves a trial pod the time that a busy scheduler takes to come back to it.
 var chosen = with("rollout: {exposure: Chosen, failAfter: 5s, canary: {nodes: 1, soak: 2s}}")
 
-// neverOverlap fails the test if a node ever has two of the agent's pods that have not ended.
+// neverOverlap fails the test if a node ever has two pods of one daemon that have not ended.
 func (w *world) neverOverlap(c *sandbox.Cluster) {
 	var mu sync.Mutex
 	running := map[string]sets.Set[types.UID]{}
 	w.onPod(c, func(pod *corev1.Pod, gone bool) {
 		mu.Lock()
 		defer mu.Unlock()
-		node := pod.Spec.NodeName
-		if running[node] = running[node].Union(sets.New(pod.UID)); gone || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-			running[node].Delete(pod.UID)
+		place := pod.Spec.NodeName + "/" + pod.Spec.Containers[0].Name
+		if running[place] = running[place].Union(sets.New(pod.UID)); gone || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+			running[place].Delete(pod.UID)
 		}
-		if running[node].Len() > 1 && w.Context().Err() == nil {
-			w.Errorf("node %s of %s runs %s beside another pod", node, c.Name, pod.Name)
+		if running[place].Len() > 1 && w.Context().Err() == nil {
+			w.Errorf("node %s of %s runs %s beside another pod", pod.Spec.NodeName, c.Name, pod.Name)
 		}
 	})
 }
@@ -151,18 +151,36 @@ func TestOnlyChosenNodesGetARelease(t *testing.T) {
 		w.must(want("the nodes reached", fmt.Sprint(seen.reached("agent:lost")), "[a/node-000]"))
 	})
 
+	w.step("a crashing DaemonSet that a release adds reaches one node", func(w *world) {
+		seen := w.watchPods(w.clusters...)
+		w.apply(image("agent:1"), chosen, moreDaemonSets(further("proxy", "crash:added", "")))
+		w.awaitRolledBack(v1alpha1.NodesFailedReason, "CrashLoopBackOff on node node-000")
+		w.awaitField(a, "daemonsets", ".items[*].metadata.name", "agent")
+		w.must(want("the nodes reached", fmt.Sprint(seen.reached("crash:added")), "[a/node-000]"))
+	})
+
 	w.step("a good release with new config ends on the plain DaemonSet", func(w *world) {
 		seen, made := w.watchPods(a), w.podsMade(a, "agent:4")
-		w.apply(template(strings.Replace(configured, "agent:1", "agent:4", 1)), chosen, with("resources: ["+settings+"]", "new"))
+		w.apply(template(strings.Replace(configured, "agent:1", "agent:4", 1)), moreDaemonSets(), with("resources: ["+settings+"]", "new"))
 		w.awaitReason(v1alpha1.CompleteReason)
 		for _, c := range w.clusters {
 			w.awaitPlain(c, "agent:4")
 		}
+		w.must(errors.Join(want("new pods", made(), 6), want("within the budget", seen.mostDown() <= 3, true), want("config", w.levels(a), strings.Repeat("[new]", 6))))
+	})
+
+	w.step("a good DaemonSet that a release adds reaches all nodes, and restarts nothing", func(w *world) {
+		seen := w.watchPods(w.clusters...)
+		w.apply(moreDaemonSets(further("proxy", "proxy:1", "")))
+		w.awaitReason(v1alpha1.CompleteReason)
+		w.must(errors.Join(want("the nodes reached", len(seen.reached("proxy:1")), 20), want("restarts", len(seen.deletedFrom()), 0)))
+	})
+
+	w.step("Kubernetes takes every pod for a current one", func(w *world) {
 		untouched := w.samePods(a)
 		w.apply(with("rollout: {exposure: Template}"), strategy(v1alpha1.RollingUpdateStrategy))
 		w.awaitField(a, "ds/agent", ".spec.updateStrategy.type", string(appsv1.RollingUpdateDaemonSetStrategyType))
 		w.throughout(2*time.Second, "Kubernetes replaces none", untouched)
-		w.must(errors.Join(want("new pods", made(), 6), want("within the budget", seen.mostDown() <= 3, true), want("config", w.levels(a), strings.Repeat("[new]", 6))))
 	})
 }
 
