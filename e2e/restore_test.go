@@ -3,7 +3,11 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -14,14 +18,35 @@ import (
 	"github.com/daemonfleet/daemonfleet/fleet/render"
 )
 
-// backedUp is what the manual says to back up, beside Secrets.
-const backedUp = "fleetdaemonsets,controllerrevisions,clusterrollouts,workloadclusters"
+// backedUp returns the resources that the manual says to back up, with commas between them.
+func backedUp(t *testing.T) string {
+	t.Helper()
+	page, err := os.ReadFile("../docs/install.md")
+	command := regexp.MustCompile(`--include-resources[\s\\]+(\S+)`).FindSubmatch(page)
+	if command == nil {
+		t.Fatalf("docs/install.md has no command for a backup (%v)", err)
+	}
+	return string(command[1])
+}
+
+func TestTheManualBacksUpEveryKind(t *testing.T) {
+	crds, err := filepath.Glob("../config/crd/bases/daemonfleet.io_*.yaml")
+	if len(crds) == 0 {
+		t.Fatalf("no CRD was found (%v)", err)
+	}
+	resources := strings.Split(backedUp(t), ",")
+	for _, crd := range crds {
+		if resource := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(crd), "daemonfleet.io_"), ".yaml"); !slices.Contains(resources, resource) {
+			t.Errorf("the backup in docs/install.md leaves out %s", resource)
+		}
+	}
+}
 
 // backUp returns the objects as Velero would restore them: without status, UID or owner.
 func (w *world) backUp() (objects []unstructured.Unstructured) {
 	w.Helper()
 	var list unstructured.UnstructuredList
-	w.must(list.UnmarshalJSON([]byte(w.kubectl(w.hub, "", "get", backedUp, "-o", "json"))))
+	w.must(list.UnmarshalJSON([]byte(w.kubectl(w.hub, "", "get", backedUp(w.T), "-o", "json"))))
 	for _, object := range list.Items {
 		render.Clean(&object)
 		objects = append(objects, object)
@@ -34,11 +59,11 @@ func (w *world) restore(objects []unstructured.Unstructured) {
 	w.Helper()
 	w.controller.End(syscall.SIGTERM)
 	w.kubectl(w.hub, "", "patch", "fleetdaemonset", "agent", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
-	w.kubectl(w.hub, "", "delete", backedUp, "--all")
+	w.kubectl(w.hub, "", "delete", backedUp(w.T), "--all")
 	for _, object := range objects {
 		w.must(w.hub.Client.Create(w.Context(), object.DeepCopy()))
 	}
-	w.run()
+	w.run(w.flags...)
 }
 
 func TestRestoringTheHub(t *testing.T) {
