@@ -136,6 +136,18 @@ func TestAFleetChartRollsOut(t *testing.T) {
 		w.expectQuiet(2 * time.Second)
 	})
 
+	w.step("a restored hub needs no registry, and the FleetChart owns its Secrets again", func(w *world) {
+		charts.off.Store(true)
+		w.kubectl(w.hub, `{apiVersion: v1, kind: Secret, metadata: {name: mislabelled, labels: {daemonfleet.io/chart: agent}}}`, "create", "-f", "-")
+		owners := func() string {
+			return w.kubectl(w.hub, "", "get", "secrets", "-l", v1alpha1.ChartLabel, "-o", "jsonpath={range .items[*]}{.metadata.name}={..ownerReferences[*].uid} {end}")
+		}
+		lost, before, unchanged := w.awaitChart(v1alpha1.CompleteReason), owners(), w.samePods(a, b)
+		w.restore(w.backUp())
+		restored := w.awaitChart(v1alpha1.CompleteReason)
+		w.must(errors.Join(unchanged(), want("the Secrets' owners", owners(), strings.ReplaceAll(before, string(lost.UID), string(restored.UID)))))
+	})
+
 	// The sandbox's hub has no garbage collector, so these delete what that would.
 	w.step("the agents stay unless the FleetChart itself is deleted", func(w *world) {
 		unchanged := w.samePods(a, b)

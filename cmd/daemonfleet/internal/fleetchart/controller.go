@@ -23,6 +23,7 @@ import (
 // +kubebuilder:rbac:groups=daemonfleet.io,resources=fleetcharts,verbs=get;list;watch
 // +kubebuilder:rbac:groups=daemonfleet.io,resources=fleetcharts/status,verbs=update
 // +kubebuilder:rbac:groups=daemonfleet.io,resources=fleetdaemonsets,verbs=create;patch;approve
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;create;update;delete
 
 // workers is how many charts are fetched or rendered at once, each in a process that may take its limit of memory.
 const workers = 2

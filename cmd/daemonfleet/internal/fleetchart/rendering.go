@@ -95,7 +95,7 @@ func (r *Rendering) renderOne(ctx context.Context, fleetChart *v1alpha1.FleetCha
 	spec := &converted.Sets[0].Spec
 	for i, secret := range converted.Secrets {
 		ref := &spec.SecretRefs[i]
-		ref.Name = fmt.Sprintf("%s-chart-%.5x", fleetChart.Name, sha256.Sum256(fmt.Appendf(nil, "%q %q %q", secret.Name, secret.Type, secret.Data)))
+		ref.Name = fmt.Sprintf("%s%.5x", shippedSecretPrefix(fleetChart), sha256.Sum256(fmt.Appendf(nil, "%q %q %q", secret.Name, secret.Type, secret.Data)))
 		if !slices.ContainsFunc(r.Secrets, func(other *corev1.Secret) bool { return other.Name == ref.Name }) {
 			r.Secrets = append(r.Secrets, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: ref.Name, Labels: secret.Labels}, Type: cmp.Or(secret.Type, corev1.SecretTypeOpaque), Data: secret.Data})
 		}

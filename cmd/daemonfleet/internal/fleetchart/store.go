@@ -29,6 +29,9 @@ const (
 
 func renderingPrefix(fleetChart *v1alpha1.FleetChart) string { return fleetChart.Name + "-rendering-" }
 
+// shippedSecretPrefix begins the names that the chart's own Secrets have at the hub.
+func shippedSecretPrefix(fleetChart *v1alpha1.FleetChart) string { return fleetChart.Name + "-chart-" }
+
 // renderingName must stay the same for the same spec, or an upgrade would render every chart again.
 func renderingName(fleetChart *v1alpha1.FleetChart) string {
 	spec, digest := &fleetChart.Spec, sha256.New()
@@ -77,20 +80,50 @@ func createSecret(ctx context.Context, hub client.Writer, fleetChart *v1alpha1.F
 	return nil
 }
 
+// ownSecrets lists the FleetChart's Secrets. It takes back those that a restore has left without an owner, which would stay for ever.
+func ownSecrets(ctx context.Context, live client.Reader, hub client.Writer, fleetChart *v1alpha1.FleetChart) (own []metav1.PartialObjectMetadata, err error) {
+	var labelled metav1.PartialObjectMetadataList
+	labelled.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
+	if err := live.List(ctx, &labelled, client.InNamespace(fleetChart.Namespace), client.MatchingLabels{v1alpha1.ChartLabel: fleetChart.Name}); err != nil {
+		return nil, fmt.Errorf("listing the chart's Secrets: %w", err)
+	}
+	for _, secret := range labelled.Items {
+		namedByUs := strings.HasPrefix(secret.Name, renderingPrefix(fleetChart)) || strings.HasPrefix(secret.Name, shippedSecretPrefix(fleetChart))
+		if namedByUs && len(secret.OwnerReferences) == 0 {
+			if err := adoptSecret(ctx, live, hub, fleetChart, secret.Name); err != nil {
+				return nil, fmt.Errorf("taking back Secret %s, which has no owner: %w", secret.Name, err)
+			}
+		} else if !metav1.IsControlledBy(&secret, fleetChart) {
+			continue
+		}
+		own = append(own, secret)
+	}
+	return own, nil
+}
+
+// adoptSecret reads the whole Secret, since the controller may update Secrets and not patch them.
+func adoptSecret(ctx context.Context, live client.Reader, hub client.Writer, fleetChart *v1alpha1.FleetChart, name string) error {
+	var secret corev1.Secret
+	if err := live.Get(ctx, client.ObjectKey{Namespace: fleetChart.Namespace, Name: name}, &secret); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	secret.OwnerReferences = append(secret.OwnerReferences, ownerRef(fleetChart))
+	return client.IgnoreNotFound(hub.Update(ctx, &secret))
+}
+
 // pruneSecrets deletes the chart's Secrets that the set does not name, and the oldest renderings. Earlier revisions keep their own copies.
 func pruneSecrets(ctx context.Context, live client.Reader, hub client.Writer, fleetChart *v1alpha1.FleetChart, set *v1alpha1.FleetDaemonSet) error {
-	var secrets metav1.PartialObjectMetadataList
-	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
-	if err := live.List(ctx, &secrets, client.InNamespace(fleetChart.Namespace), client.MatchingLabels{v1alpha1.ChartLabel: fleetChart.Name}); err != nil {
-		return fmt.Errorf("listing the chart's Secrets: %w", err)
+	secrets, err := ownSecrets(ctx, live, hub, fleetChart)
+	if err != nil {
+		return err
 	}
-	slices.SortFunc(secrets.Items, func(a, b metav1.PartialObjectMetadata) int {
+	slices.SortFunc(secrets, func(a, b metav1.PartialObjectMetadata) int {
 		return b.CreationTimestamp.Compare(a.CreationTimestamp.Time)
 	})
 	present, renderings := renderingName(fleetChart), 0
-	for _, secret := range secrets.Items {
+	for _, secret := range secrets {
 		named := slices.ContainsFunc(set.Spec.SecretRefs, func(ref v1alpha1.SecretRef) bool { return ref.Name == secret.Name })
-		if named || secret.Name == present || !metav1.IsControlledBy(&secret, fleetChart) {
+		if named || secret.Name == present {
 			continue
 		}
 		if strings.HasPrefix(secret.Name, renderingPrefix(fleetChart)) {
