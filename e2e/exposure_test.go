@@ -258,13 +258,33 @@ func TestATrialSurvivesItsController(t *testing.T) {
 
 // onHostPort is a pod as network plugins have it.
 func onHostPort(image string) specEdit {
-	return template(fmt.Sprintf(`{"containers":[{"name":"agent","image":%q,"ports":[{"containerPort":9,"hostPort":9}]}]}`, image))
+	return template(fmt.Sprintf(`{"priorityClassName":"system-node-critical","containers":[{"name":"agent","image":%q,"ports":[{"containerPort":9,"hostPort":9}]}]}`, image))
 }
+
+// requesting has the priority of onHostPort, and no port.
+func requesting(image, cpus string) specEdit {
+	return template(fmt.Sprintf(`{"priorityClassName":"system-node-critical","containers":[{"name":"agent","image":%q,"resources":{"requests":{"cpu":%q}}}]}`, image, cpus))
+}
+
+// laggingWriter holds each write back for a second, while lags is set.
+type laggingWriter struct {
+	http.ResponseWriter
+	lags *atomic.Bool
+}
+
+func (l laggingWriter) Write(data []byte) (int, error) {
+	if l.lags.Load() {
+		time.Sleep(time.Second)
+	}
+	return l.ResponseWriter.Write(data)
+}
+
+func (l laggingWriter) Unwrap() http.ResponseWriter { return l.ResponseWriter }
 
 func TestAGuardedNodeRevertsByItself(t *testing.T) {
 	w := newWorld(t, workloads(3, "shop")...)
 	shop := w.clusters[0]
-	var firewalled atomic.Bool
+	var firewalled, slowAdmission, watchLags atomic.Bool
 	var known sync.Map
 	w.run()
 	// This firewall spares the connections that it has seen.
@@ -273,6 +293,12 @@ func TestAGuardedNodeRevertsByItself(t *testing.T) {
 			panic(http.ErrAbortHandler)
 		}
 		known.Store(r.RemoteAddr, true)
+		if slowAdmission.Load() && r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/pods") {
+			time.Sleep(2 * time.Second)
+		}
+		if r.URL.Query().Has("watch") && strings.HasSuffix(r.URL.Path, "/pods") {
+			rw = laggingWriter{rw, &watchLags}
+		}
 		cluster.ServeHTTP(rw, r)
 	})
 	w.kubectl(shop, "", "label", "node", "node-001", "node-role.kubernetes.io/control-plane=")
@@ -330,6 +356,39 @@ func TestAGuardedNodeRevertsByItself(t *testing.T) {
 		w.run()
 		w.awaitReason(v1alpha1.CompleteReason)
 		w.awaitPlain(shop, "agent:3")
+	})
+
+	w.step("a good one finishes although its trial pods are slow to be admitted", func(w *world) {
+		slowAdmission.Store(true)
+		defer slowAdmission.Store(false)
+		w.apply(onHostPort("agent:4"))
+		w.awaitReason(v1alpha1.CompleteReason)
+		w.awaitPlain(shop, "agent:4")
+	})
+
+	w.step("or the watch is slow to show that they are confirmed", func(w *world) {
+		watchLags.Store(true)
+		defer watchLags.Store(false)
+		w.apply(onHostPort("agent:5"), with("rollout: {failAfter: 1m}"))
+		w.awaitReason(v1alpha1.CompleteReason)
+		w.awaitPlain(shop, "agent:5")
+	})
+
+	w.step("one that always loses its node to the stable pod has four tries", func(w *world) {
+		made := w.podsMade(shop, "agent:5")
+		w.apply(requesting("agent:large", "1000"), chosen)
+		w.awaitRolledBack(v1alpha1.NodesFailedReason, "TrialPodLost on node node-000", "no room")
+		w.awaitPlain(shop, "agent:5")
+		w.eventually("nothing is left", leftOver)
+		w.must(want("stable pods, beyond the three that there were", made()-3, 4))
+	})
+
+	w.step("one that preempts a slow pod spends no tries while it waits", func(w *world) {
+		w.must(shop.Fill(w.Context(), "node-000", "filler-exit-15s"))
+		w.apply(requesting("agent:6", "1"))
+		w.awaitReason(v1alpha1.CompleteReason)
+		w.awaitPlain(shop, "agent:6")
+		w.eventually("nothing is left", leftOver)
 	})
 }
 

@@ -83,6 +83,9 @@ type NodeTrial struct {
 	// ArmedTime is when that deadline was set, or last put off.
 	// +optional
 	ArmedTime *metav1.Time `json:"armedTime,omitempty"`
+	// QueuedTime is when the scheduler was first seen to hold the trial pod of a guarded node back.
+	// +optional
+	QueuedTime *metav1.Time `json:"queuedTime,omitempty"`
 	// ReadyTime is since when the trial pod of a guarded node has been Ready.
 	// +optional
 	ReadyTime *metav1.Time `json:"readyTime,omitempty"`
@@ -102,7 +105,7 @@ type NodeTrial struct {
 
 const (
 	// TrialPodLostReason means that a node has gone back to the old pod template time after time, as when its new pod
-	// is evicted.
+	// is evicted, or finds no room.
 	TrialPodLostReason = "TrialPodLost"
 	// RevertedByClusterReason means that a guarded node has returned to the stable release, since the controller
 	// could not confirm it in time.

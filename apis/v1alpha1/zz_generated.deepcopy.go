@@ -1649,6 +1649,10 @@ func (in *NodeTrial) DeepCopyInto(out *NodeTrial) {
 		in, out := &in.ArmedTime, &out.ArmedTime
 		*out = (*in).DeepCopy()
 	}
+	if in.QueuedTime != nil {
+		in, out := &in.QueuedTime, &out.QueuedTime
+		*out = (*in).DeepCopy()
+	}
 	if in.ReadyTime != nil {
 		in, out := &in.ReadyTime, &out.ReadyTime
 		*out = (*in).DeepCopy()

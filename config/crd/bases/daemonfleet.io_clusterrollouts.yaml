@@ -1599,6 +1599,11 @@ spec:
                     node:
                       description: Node is the name of the node.
                       type: string
+                    queuedTime:
+                      description: QueuedTime is when the scheduler was first seen
+                        to hold the trial pod of a guarded node back.
+                      format: date-time
+                      type: string
                     readyTime:
                       description: ReadyTime is since when the trial pod of a guarded
                         node has been Ready.

@@ -56,13 +56,22 @@ func (t *Trial) revertAfter() time.Duration {
 }
 
 func (t *Trial) arm(record *v1alpha1.NodeTrial, timer string) {
-	record.Timer, record.ArmedTime, record.ReadyTime = timer, t.stamp(), nil
+	record.Timer, record.ArmedTime, record.QueuedTime, record.ReadyTime = timer, t.stamp(), nil, nil
 }
 
-// noteGuarded keeps the soak of a guarded pod, and refuses one that the DaemonSet's waiting pod would preempt.
+// noteGuarded keeps the wait, the tries and the soak of a guarded pod, and refuses one that the DaemonSet's waiting pod would preempt.
 func (t *Trial) noteGuarded(record *v1alpha1.NodeTrial, s Step) {
 	if s.Timer == "" {
 		return
+	}
+	if record.QueuedTime == nil && isTried(s.Pod) {
+		record.QueuedTime = t.stamp()
+	}
+	switch { // The scheduler itself evicts the old pods of a lower priority.
+	case s.Pod.Spec.NodeName != "":
+		record.Tries = max(record.Tries, 1)
+	case isOvertaken(s.Pod, s.Old) && isPreempting(s.Pod):
+		noteTry(record, s.Old)
 	}
 	if !isReady(s.Pod) || t.Verdicts[s.Node] != Sound {
 		record.ReadyTime = nil
@@ -91,6 +100,16 @@ func (t *Trial) extension(record v1alpha1.NodeTrial) Action {
 		return Extend
 	}
 	return ""
+}
+
+// isReverted reports whether a timer that has gone took its node's new pod with it. If the pod is there, or the timer was
+// far from due, we ended it ourselves: in a pass whose report was lost, or before a lagging watch had us record it again.
+func (t *Trial) isReverted(record v1alpha1.NodeTrial) bool {
+	keepsItsPod := slices.ContainsFunc(t.DaemonSets, func(ds trial.DaemonSet) bool {
+		node, _ := nodeOf(ds, record.Node)
+		return ds.Name == record.DaemonSet && len(node.Current) > 0
+	})
+	return record.Tries > 0 && !keepsItsPod && t.since(record.ArmedTime) >= t.revertAfter()/2
 }
 
 // noteRevert fails a node that the cluster has reverted. It is tried once more if this controller was not there to confirm it.

@@ -47,10 +47,18 @@ func (t *Trial) forgetWhatIsOver() {
 	})
 }
 
+// noteTry counts each old pod that has to go once.
+func noteTry(record *v1alpha1.NodeTrial, old *corev1.Pod) {
+	if record.Replaced != old.Name {
+		record.Tries, record.Replaced = record.Tries+1, old.Name
+	}
+}
+
 // noteLoss fails a node that has an old pod once too often. That pod may be nil.
 func noteLoss(record *v1alpha1.NodeTrial, old *corev1.Pod) {
 	if old != nil && old.Name != record.Replaced && record.Tries >= maxTries && record.Reason == "" {
-		record.Reason, record.Message = v1alpha1.TrialPodLostReason, fmt.Sprintf("the new pod has been lost %d times, as by eviction, and the stable one has come back", record.Tries)
+		record.Reason, record.Message = v1alpha1.TrialPodLostReason, fmt.Sprintf(
+			"the stable pod has come back %d times: the new one is evicted or deleted, or the scheduler finds no room for it", record.Tries)
 	}
 }
 
@@ -64,8 +72,9 @@ func (t *Trial) Note(s Step, err error) error {
 	switch {
 	case refused:
 		t.noteRefusal(record, refusal)
+	case errors.Is(err, ErrTimerRanOut) && s.Action != Disarm: // The watch has yet to show what has become of the pod.
 	case errors.Is(err, ErrTimerRanOut):
-		if record.Tries > 0 {
+		if t.isReverted(*record) {
 			t.noteRevert(record)
 		}
 		t.noteSuccess(record, s)
@@ -84,13 +93,11 @@ func (t *Trial) noteSuccess(record *v1alpha1.NodeTrial, s Step) {
 			t.arm(record, s.Timer)
 		}
 	case Replace:
-		if record.Replaced != s.Old.Name {
-			record.Tries, record.Replaced = record.Tries+1, s.Old.Name
-		}
+		noteTry(record, s.Old)
 	case Extend:
 		record.ArmedTime = t.stamp()
 	default:
-		record.Timer, record.ArmedTime, record.ReadyTime = "", nil, nil
+		record.Timer, record.ArmedTime, record.QueuedTime, record.ReadyTime = "", nil, nil, nil
 	}
 }
 

@@ -47,7 +47,7 @@ type Step struct {
 }
 
 var (
-	// ErrTimerRanOut is what Disarm finds if the cluster has deleted the pod.
+	// ErrTimerRanOut is what Extend, HandOver and Disarm find if the timer has failed or gone.
 	ErrTimerRanOut = errors.New("its timer has run out")
 	// ErrTimerNotStarted is what Create finds until the cluster's Job controller has taken the timer up.
 	ErrTimerNotStarted = errors.New("its fail-safe waits for the cluster's Job controller")

@@ -106,7 +106,11 @@ func (t *Trial) actionFor(node trial.Node, s Step, record v1alpha1.NodeTrial) Ac
 	switch waits := s.Pod.Spec.NodeName == "" && (s.Old != nil || node.Fenced); {
 	case waits && !mayBegin, node.Fenced && !current, boundAmong(node.Current, s.Pod) != nil, guarded && t.Verdicts[node.Name] == Offline:
 		return Discard
-	case s.Old != nil && current && isTried(s.Pod) && (!guarded || t.since(record.ArmedTime) >= schedulerBackoff):
+	case guarded && isOvertaken(s.Pod, s.Old) && (!isPreempting(s.Pod) || record.Tries >= maxTries):
+		return Discard
+	case guarded && isOvertaken(s.Pod, s.Old):
+		return t.extension(record)
+	case s.Old != nil && current && isTried(s.Pod) && (!guarded || t.since(record.QueuedTime) >= schedulerBackoff):
 		return Replace
 	case guarded && current && t.Order.FailSafe != nil && (node.Fenced || !t.isConfirmed(record)):
 		return t.extension(record)
@@ -122,6 +126,16 @@ func isTried(pod *corev1.Pod) bool {
 		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
 	})
 }
+
+// isOvertaken reports whether a younger pod, which may be nil, has got the node that a trial pod waits for. The scheduler's
+// back-off doubles with each refusal, so that trial pod would only lose again, and the next try needs a new one.
+func isOvertaken(pod, by *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && by != nil && by.Spec.NodeName != "" && pod.CreationTimestamp.Before(&by.CreationTimestamp)
+}
+
+// isPreempting reports whether a pod waits for others to end. That does not keep a stable pod off the node: the scheduler
+// overlooks the anti-affinity of a pod that is only nominated.
+func isPreempting(pod *corev1.Pod) bool { return pod.Status.NominatedNodeName != "" }
 
 // Begin returns the steps that start on the nodes which the budgets have picked.
 func (t *Trial) Begin(picked []string) (steps []Step) {

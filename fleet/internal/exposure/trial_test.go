@@ -62,8 +62,12 @@ func guardedFor(d time.Duration) edit {
 	}
 }
 
-func readyFor(d time.Duration) edit { return func(s scene) { s.Records[0].ReadyTime = ago(d) } }
-func judged(v Verdict) edit         { return func(s scene) { s.Verdicts = map[string]Verdict{"a": v} } }
+func queuedFor(d time.Duration) edit { return func(s scene) { s.Records[0].QueuedTime = ago(d) } }
+func nominated(s scene)              { s.pod.Status.NominatedNodeName = "a" }
+func tried(times int32) edit         { return func(s scene) { s.Records[0].Tries = times } }
+func overtaken(s scene)              { s.node.Old[0].CreationTimestamp = *ago(0) }
+func readyFor(d time.Duration) edit  { return func(s scene) { s.Records[0].ReadyTime = ago(d) } }
+func judged(v Verdict) edit          { return func(s scene) { s.Verdicts = map[string]Verdict{"a": v} } }
 
 func TestTend(t *testing.T) {
 	for _, tc := range []struct {
@@ -77,9 +81,13 @@ func TestTend(t *testing.T) {
 		{"so does a node that is not Ready", []edit{seenByScheduler, func(s scene) { s.node.Ready = false }}, Discard},
 		{"a trial that has begun is finished even in a pause", []edit{running, frozen}, HandOver},
 		{"a pod that is handed over needs nothing", []edit{running, handedOver}, ""},
-		{"a guarded node waits out the scheduler's back-off", []edit{seenByScheduler, guardedFor(time.Second)}, ""},
-		{"and then loses its old pod", []edit{seenByScheduler, guardedFor(2 * time.Second)}, Replace},
-		{"unless the hub has no record of its timer", []edit{seenByScheduler, guardedFor(time.Minute), func(s scene) { s.Records = nil }}, ""},
+		{"a guarded node waits out the scheduler's back-off", []edit{seenByScheduler, guardedFor(time.Second), queuedFor(time.Second)}, ""},
+		{"however long its pod took to create", []edit{seenByScheduler, guardedFor(10 * time.Second)}, ""},
+		{"and then loses its old pod", []edit{seenByScheduler, guardedFor(2 * time.Second), queuedFor(2 * time.Second)}, Replace},
+		{"a trial pod that the stable one has overtaken is not used again", []edit{seenByScheduler, guardedFor(time.Minute), queuedFor(time.Minute), overtaken}, Discard},
+		{"the stable pod may stay while it waits for those that it has preempted", []edit{seenByScheduler, guardedFor(time.Minute), overtaken, nominated}, Extend},
+		{"but the scheduler may not evict stable pods for ever", []edit{seenByScheduler, guardedFor(time.Minute), overtaken, nominated, tried(maxTries - 1)}, Discard},
+		{"no old pod goes unless the hub has a record of the timer", []edit{seenByScheduler, guardedFor(time.Minute), func(s scene) { s.Records = nil }}, ""},
 		{"a timer is put off after a third of its time", []edit{running, guardedFor(time.Minute)}, Extend},
 		{"and no sooner", []edit{running, guardedFor(59 * time.Second)}, ""},
 		{"a pod is confirmed after its soak", []edit{running, guardedFor(0), readyFor(time.Minute)}, HandOver},
@@ -116,6 +124,75 @@ func TestTheTemplateIsSwitched(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			if got := sceneWith(tc.edits...).Wish(nil).Switch; got != tc.want {
 				t.Errorf("got %t, want %t", got, tc.want)
+			}
+		})
+	}
+}
+
+func TestALaggingWatchIsNoRevert(t *testing.T) {
+	for name, tc := range map[string]struct {
+		before []edit
+		after  edit
+	}{
+		"of a hand-over": {[]edit{running, guardedFor(0), readyFor(time.Minute)}, handedOver},
+		"of a discard":   {[]edit{seenByScheduler, guardedFor(0), overtaken}, func(s scene) { s.node.Current = nil }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, ended := sceneWith(tc.before...), false
+			s.Records[0].Tries = 1
+			pass := func() {
+				for _, step := range s.Tend() {
+					var outcome error
+					if ended && step.Action == Disarm {
+						outcome = ErrTimerRanOut
+					}
+					ended = ended || step.Timer != ""
+					if err := s.Note(step, outcome); err != nil {
+						t.Fatal(err)
+					}
+				}
+			}
+			pass()
+			pass()
+			tc.after(s)
+			pass()
+			if record := s.Records[0]; !ended || record.Timer != "" || record.Reverts > 0 {
+				t.Errorf("the timer is ended: %t, and the record is %+v; want it ended, with no revert", ended, record)
+			}
+		})
+	}
+}
+
+func TestAGuardedPodThatGetsItsNodeByPreemptionHasHadATry(t *testing.T) {
+	s := sceneWith(running, guardedFor(0))
+	if s.Tend(); s.Records[0].Tries != 1 {
+		t.Errorf("it has had %d tries, want one: with none, its revert would not be blamed on it", s.Records[0].Tries)
+	}
+}
+
+func TestATimerThatHasGone(t *testing.T) {
+	for _, tc := range []struct {
+		name     string
+		armedFor time.Duration
+		found    []Action
+		reverts  int32
+	}{
+		{"long before its time was ended by us, in a pass whose report was lost", time.Minute, []Action{Disarm}, 0},
+		{"in its time has reverted the node", 3 * time.Minute, []Action{Disarm}, 1},
+		{"even if a stale watch had us extend it", 3 * time.Minute, []Action{Extend, Disarm}, 1},
+		{"or hand its pod over", 3 * time.Minute, []Action{HandOver, Disarm}, 1},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			s := sceneWith(guardedFor(tc.armedFor))
+			s.node.Current, s.Records[0].Tries = nil, 1
+			step := s.Tend()[0]
+			for _, step.Action = range tc.found {
+				if err := s.Note(step, ErrTimerRanOut); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if record := s.Records[0]; record.Reverts != tc.reverts || record.Timer != "" {
+				t.Errorf("the record is %+v; want %d reverts, and no timer", record, tc.reverts)
 			}
 		})
 	}

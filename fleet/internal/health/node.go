@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/daemonfleet/daemonfleet/reconcilers/tracker"
 )
 
@@ -135,7 +137,8 @@ func (n judged) withTrouble(turn Turn, trouble *tracker.Failure) record {
 		r.episode = r.with(trouble, turn.Now, failAfter)
 	}
 	r.silent = r.open && n.Silent
-	r.episode = r.closeIfOver(n.State == tracker.NodeUpdated, failAfter, turn.Now)
+	triesAnew := n.State.Old() && r.is(corev1.PodReasonUnschedulable) // The stable pod has taken the place of a trial pod, whose tries are counted.
+	r.episode = r.closeIfOver(n.State == tracker.NodeUpdated || triesAnew, failAfter, turn.Now)
 	return r
 }
 

@@ -61,6 +61,7 @@ func TestJudgeNodes(t *testing.T) {
 		"and across pods":                          {touched + "110 Starting Evicted; 115 Replacing; 125 Updated; 140 Starting Evicted", "Failed"},
 		"each obstacle to a start has its own":     {touched + "110 Starting FailedMount; 135 Starting ImagePullBackOff; 150 Starting ImagePullBackOff", "Troubled"},
 		"and is forgotten once the pod runs":       {touched + "110 Starting ImagePullBackOff; 120 Updated", ""},
+		"each try of a trial pod waits anew":       {touched + "110 Starting Unschedulable; 115 Outdated; 140 Starting Unschedulable", "Troubled"},
 
 		"a pod that has crashed frees no budget":  {touched + "120 Updated restarted=120", "Troubled Recovering"},
 		"until it has been well for failAfter":    {touched + "120 Updated restarted=120; 151 Updated restarted=120", ""},

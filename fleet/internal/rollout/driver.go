@@ -261,7 +261,8 @@ func urgent(next, last *v1alpha1.ClusterRolloutStatus) bool {
 	newProof := (next.ProvenTime == nil) != (last.ProvenTime == nil) || (next.HealthySince == nil && last.HealthySince != nil)
 	newStep := next.Step.ProvenNodes != last.Step.ProvenNodes || !next.Step.HealthySince.Equal(last.Step.HealthySince)
 	newTrial := !slices.EqualFunc(next.Trials, last.Trials, func(a, b v1alpha1.NodeTrial) bool {
-		return a.Node == b.Node && a.Tries == b.Tries && a.Timer == b.Timer && a.Reason == b.Reason && a.ArmedTime.Equal(b.ArmedTime) && a.ReadyTime.Equal(b.ReadyTime) && a.RefusedTime.Equal(b.RefusedTime)
+		return a.Node == b.Node && a.Tries == b.Tries && a.Timer == b.Timer && a.Reason == b.Reason &&
+			a.ArmedTime.Equal(b.ArmedTime) && a.QueuedTime.Equal(b.QueuedTime) && a.ReadyTime.Equal(b.ReadyTime) && a.RefusedTime.Equal(b.RefusedTime)
 	})
 	return newAnswer || newFailure || newProof || newStep || newTrial
 }

@@ -147,6 +147,9 @@ func (c *simCluster) scheduleWaiting(n *simNode, pod *corev1.Pod) {
 			c.sim.violations = append(c.sim.violations, fmt.Sprintf("nothing keeps %s from running beside %s", pod.Name, n.pod.Name))
 		}
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+		if !c.sim.time.Before(n.fullUntil) { // Its victims have ended, and the node is still taken.
+			pod.Status.NominatedNodeName = ""
+		}
 		return
 	}
 	if n.pod = pod; !c.schedule(n) {
@@ -185,9 +188,10 @@ func (c *simCluster) take(s exposure.Step) error {
 	case exposure.Discard:
 		c.end(n, s.Pod)
 	case exposure.Extend:
-		if now.Before(c.timers[s.Timer]) {
-			c.timers[s.Timer] = now.Add(s.RevertAfter)
+		if !now.Before(c.timers[s.Timer]) {
+			return exposure.ErrTimerRanOut
 		}
+		c.timers[s.Timer] = now.Add(s.RevertAfter)
 	case exposure.Disarm:
 		if !now.Before(c.timers[s.Timer]) {
 			return exposure.ErrTimerRanOut

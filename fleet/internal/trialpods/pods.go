@@ -81,7 +81,7 @@ func (c clients) run(ctx context.Context, s exposure.Step) error {
 		if err := c.anew(ctx, s, clients.handOver); err != nil {
 			return err
 		}
-		return c.endTimer(ctx, s)
+		return c.disarm(ctx, s)
 	case exposure.Discard:
 		if err := c.delete(ctx, s.Pod); err != nil || s.Timer == "" {
 			return err

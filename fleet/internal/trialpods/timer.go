@@ -38,6 +38,9 @@ func (c clients) arm(ctx context.Context, s exposure.Step) (holder metav1.OwnerR
 	if apierrors.IsAlreadyExists(err) {
 		err = c.extend(ctx, s)
 	}
+	if errors.Is(err, exposure.ErrTimerRanOut) { // It is the last try's, and about to be deleted.
+		return holder, exposure.ErrTimerNotStarted
+	}
 	if err != nil {
 		return holder, err
 	}
@@ -84,28 +87,33 @@ func hasRunOut(job *batchv1.Job) bool {
 	})
 }
 
-// extend gives a timer its whole time again. For one that has gone, the pod's own going will tell.
+func (c clients) runningTimer(ctx context.Context, s exposure.Step) (*batchv1.Job, error) {
+	job, err := c.batch.Jobs(s.DaemonSet.Namespace).Get(ctx, s.Timer, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || (err == nil && hasRunOut(job)) {
+		return nil, exposure.ErrTimerRanOut
+	}
+	return job, err
+}
+
+// extend gives a timer its whole time again.
 func (c clients) extend(ctx context.Context, s exposure.Step) error {
-	jobs := c.batch.Jobs(s.DaemonSet.Namespace)
-	job, err := jobs.Get(ctx, s.Timer, metav1.GetOptions{})
+	job, err := c.runningTimer(ctx, s)
 	if err != nil {
-		return client.IgnoreNotFound(err)
+		return err
 	}
 	created, err := time.Parse(time.RFC3339, job.Annotations[createdAnnotation])
 	if err != nil {
 		created = job.CreationTimestamp.Time
 	}
 	patch := fmt.Appendf(nil, `{"spec":{"activeDeadlineSeconds":%d}}`, seconds(max(time.Since(created), 0)+s.RevertAfter))
-	_, err = jobs.Patch(ctx, s.Timer, types.MergePatchType, patch, metav1.PatchOptions{})
-	return client.IgnoreNotFound(err)
+	if _, err = c.batch.Jobs(job.Namespace).Patch(ctx, job.Name, types.MergePatchType, patch, metav1.PatchOptions{}); apierrors.IsNotFound(err) {
+		return exposure.ErrTimerRanOut
+	}
+	return err
 }
 
 func (c clients) disarm(ctx context.Context, s exposure.Step) error {
-	job, err := c.batch.Jobs(s.DaemonSet.Namespace).Get(ctx, s.Timer, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err), err == nil && hasRunOut(job):
-		return exposure.ErrTimerRanOut
-	case err != nil:
+	if _, err := c.runningTimer(ctx, s); err != nil {
 		return err
 	}
 	return c.endTimer(ctx, s)
@@ -123,7 +131,7 @@ func (c clients) anew(ctx context.Context, s exposure.Step, do func(clients, con
 	if err == nil {
 		err = do(fresh, ctx, s)
 	}
-	if _, answered := errors.AsType[*apierrors.StatusError](err); err != nil && !answered {
+	if errors.Is(err, exposure.ErrNoNewConnection) { // Without the request's URL.
 		return exposure.ErrNoNewConnection
 	}
 	return err
@@ -131,8 +139,13 @@ func (c clients) anew(ctx context.Context, s exposure.Step, do func(clients, con
 
 type closing struct{ next http.RoundTripper }
 
+// RoundTrip hides why a connection failed. For some causes client-go would try again for ten seconds, while the timer runs and the hub is not told.
 func (c closing) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Close = true
-	return c.next.RoundTrip(request)
+	response, err := c.next.RoundTrip(request)
+	if err != nil {
+		return nil, exposure.ErrNoNewConnection
+	}
+	return response, nil
 }
